@@ -1,0 +1,164 @@
+//! Sends and requests from async code, which awaits the same values that a handler returns.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use crate::host::Responder;
+use crate::port::{Admission, Ticket, Timeout, Wait};
+use crate::{Addr, Ask, Bounced, Call, Fault, Includes, ReplyTo, Request, Tell};
+
+/// A send that waits for room, in order of arrival. It ends when the message is in the mailbox.
+///
+/// If it is dropped before then, the message is dropped with it and never delivered.
+#[must_use = "futures do nothing unless awaited"]
+pub struct Telling<M: Send + 'static> {
+    unsent: Option<Tell<M>>,
+    ticket: Option<Ticket>,
+    first_try: Admission,
+}
+
+impl<M: Send + 'static> IntoFuture for Tell<M> {
+    type Output = Result<(), Bounced<M>>;
+    type IntoFuture = Telling<M>;
+
+    #[inline]
+    fn into_future(self) -> Telling<M> {
+        Telling { unsent: Some(self), ticket: None, first_try: Admission::IfRoom }
+    }
+}
+
+impl<M: Send + 'static> Unpin for Telling<M> {}
+
+impl<M: Send + 'static> Future for Telling<M> {
+    type Output = Result<(), Bounced<M>>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = &mut *self;
+        let mut unsent = this.unsent.take().expect("a send is not polled after it ends");
+        if this.ticket.is_none() {
+            match unsent.to.admit(unsent.message, this.first_try) {
+                Err(Bounced { to, fault: Fault::CapacityExceeded, message }) => {
+                    unsent = Tell { to, message };
+                }
+                settled => return Poll::Ready(settled.map(drop)),
+            }
+        }
+        if unsent.to.process().poll_room(&mut this.ticket, cx).is_pending() {
+            this.unsent = Some(unsent);
+            return Poll::Pending;
+        }
+        Poll::Ready(unsent.to.admit(unsent.message, Admission::Reserved).map(drop))
+    }
+}
+
+impl<M: Send + 'static> Drop for Telling<M> {
+    #[inline]
+    fn drop(&mut self) {
+        if let (Some(unsent), Some(ticket)) = (&self.unsent, self.ticket) {
+            unsent.to.process().leave_line(ticket);
+        }
+    }
+}
+
+/// A request that waits for room and then for its reply, within one timeout.
+///
+/// If it is dropped after the request entered the mailbox, the handler still runs, and its reply
+/// goes to custody.
+#[must_use = "futures do nothing unless awaited"]
+pub struct Asking<Q: Request, M: Send + 'static> {
+    to: Addr<M>,
+    request: Option<Q>,
+    limit: Duration,
+    sending: Option<Telling<M>>,
+    reply: Option<oneshot::AsyncReceiver<Result<Q::Reply, Fault>>>,
+    // Started only once the request has to wait, so that a quick one never reads the clock.
+    timeout: Option<Timeout>,
+    wait: Option<Arc<dyn Wait>>,
+}
+
+impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, (), M> {
+    type Output = Result<Q::Reply, Fault>;
+    type IntoFuture = Asking<Q, M>;
+
+    #[inline]
+    fn into_future(self) -> Asking<Q, M> {
+        Asking {
+            to: self.to,
+            request: Some(self.request),
+            limit: self.timeout,
+            sending: None,
+            reply: None,
+            timeout: None,
+            wait: None,
+        }
+    }
+}
+
+impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Asking<Q, M> {
+    #[inline]
+    fn begin(&mut self, body: Q) {
+        let (sender, receiver) = oneshot::async_channel();
+        let mut reply_to = ReplyTo::channel(sender);
+        if let Some(wait) = self.wait.clone() {
+            reply_to = ReplyTo::new(Arc::new(EndingWait(wait, Mutex::new(Some(reply_to)))));
+        }
+        let unsent = Some(self.to.tell(Call { body, reply_to }));
+        self.sending = Some(Telling { unsent, ticket: None, first_try: Admission::Request });
+        self.reply = Some(receiver);
+    }
+
+    #[inline]
+    fn poll_answer(&mut self, cx: &mut Context<'_>) -> Poll<Result<Q::Reply, Fault>> {
+        if let Some(sending) = &mut self.sending {
+            ready!(Pin::new(sending).poll(cx))?;
+            self.sending = None;
+        }
+        let reply = self.reply.as_mut().expect("the request has begun");
+        Pin::new(reply).poll(cx).map(|answer| answer.unwrap_or(Err(Fault::Internal)))
+    }
+}
+
+impl<Q: Request, M: Send + 'static> Unpin for Asking<Q, M> {}
+
+impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Future for Asking<Q, M> {
+    type Output = Result<Q::Reply, Fault>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = &mut *self;
+        if this.request.is_some() {
+            this.wait = ready!(this.to.process().poll_request(cx))?;
+        }
+        if let Some(body) = this.request.take() {
+            this.begin(body);
+        }
+        if let Poll::Ready(answer) = this.poll_answer(cx) {
+            return Poll::Ready(answer);
+        }
+        let timeout = this.timeout.get_or_insert_with(|| this.to.process().timeout(this.limit));
+        timeout.as_mut().poll(cx).map(|()| Err(Fault::DeadlineExceeded))
+    }
+}
+
+impl<Q: Request, M: Send + 'static> Drop for Asking<Q, M> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(wait) = &self.wait {
+            wait.end();
+        }
+    }
+}
+
+/// Ends a recorded wait at the moment of the reply. If that were left to the caller, the replier
+/// could ask back before then and be told, wrongly, that it closes a cycle.
+struct EndingWait<R>(Arc<dyn Wait>, Mutex<Option<ReplyTo<R>>>);
+
+impl<R: Send> Responder<R> for EndingWait<R> {
+    fn respond(&self, answer: Result<R, Fault>) -> Option<R> {
+        self.0.end();
+        self.1.lock().ok()?.take()?.resolve(answer)
+    }
+}

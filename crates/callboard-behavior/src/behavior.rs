@@ -1,0 +1,114 @@
+use std::any::Any;
+
+use crate::{Acted, Addr, Effect, Fault, Now, Parcel};
+
+/// A type with no values: the mail, fact, effect or report of a behaviour that has none.
+pub type Never = std::convert::Infallible;
+
+/// Everything that `B` accepts. An `Addr<Mail<B>>` takes any of its messages.
+pub type Mail<B> = <B as Behavior>::Mail;
+
+/// An actor's state and the pure function that advances it.
+///
+/// `#[behavior]` writes this impl from a block of handlers. Write it by hand for a wrapper around
+/// another behaviour.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a behaviour",
+    note = "put `#[behavior]` on the `impl {Self}` block that holds its handlers"
+)]
+pub trait Behavior: Sized + Send + 'static {
+    /// What others send. Mail waits in a bounded mailbox.
+    type Mail: Send + 'static;
+    /// What comes back from its own effects. Facts go ahead of mail, and nothing holds them.
+    type Fact: Send + 'static;
+    /// What it may ask the runtime to do.
+    type Effects: Effect<Self>;
+    /// What its tasks use. It is given at spawn and never reaches a handler.
+    type Resources: Send + 'static;
+    /// What it tells its parent.
+    type Report: Send + 'static;
+
+    /// Decides one turn. `now` is the time of the turn, which costs nothing unless it is used.
+    fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self>;
+
+    /// The event for an `input` that a behaviour is free not to handle, such as a bounce.
+    ///
+    /// Gives `input` back when there is no handler for it.
+    fn optional<I: 'static>(input: I) -> Result<Event<Self::Mail, Self::Fact>, I> {
+        Err(input)
+    }
+
+    /// Packs mail that will never be handled. A call in it fails now, with `fault`.
+    fn abandon_mail(mail: Self::Mail, fault: Fault) -> Parcel {
+        let _ = fault;
+        Parcel::new(mail)
+    }
+
+    /// Packs a fact that will never be handled.
+    fn abandon_fact(fact: Self::Fact) -> Parcel {
+        Parcel::new(fact)
+    }
+}
+
+/// The input of one turn.
+#[derive(Debug, PartialEq)]
+pub enum Event<M, F> {
+    /// The first turn. It brings the actor's own address.
+    Start(Addr<M>),
+    /// A message from the mailbox.
+    Mail(M),
+    /// The result of an earlier effect.
+    Fact(F),
+    /// Someone asked for an orderly stop. The usual answer is [`Actions::finish`]; a behaviour that
+    /// continues instead has to stop by itself later. It comes at most once, ahead of queued mail.
+    ///
+    /// [`Actions::finish`]: crate::Actions::finish
+    StopRequested,
+    /// The last turn of an orderly stop, after all mail and all outstanding work. Tasks and asks
+    /// that it starts are waited for, and their results are still handled.
+    Stopping,
+}
+
+/// A behaviour with a handler for the fact `F`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no handler for `{F}`",
+    label = "one of these effects produces it",
+    note = "add a method that takes `{F}` to the `#[behavior]` block of `{Self}`"
+)]
+pub trait Handles<F>: Behavior {
+    /// Wraps the fact.
+    fn fact(fact: F) -> Self::Fact;
+}
+
+/// A closed sum, of mail or of effects, that has `T` among its cases. Every type includes itself.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not include `{T}`",
+    note = "a message needs a handler in the receiver's `#[behavior]` block",
+    note = "an effect has to be declared in `#[behavior(effects = ...)]`"
+)]
+pub trait Includes<T>: Sized {
+    /// Wraps the case.
+    fn wrap(case: T) -> Self;
+    /// The case, if this is the one.
+    fn extract(self) -> Option<T>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Includes<T> for T {
+    #[inline]
+    fn wrap(case: T) -> T {
+        case
+    }
+
+    fn extract(self) -> Option<T> {
+        Some(self)
+    }
+}
+
+/// Turns `value` into a `T` if it is one, for [`Behavior::optional`]. The compiler decides which.
+#[inline]
+pub fn cast<V: 'static, T: 'static>(value: V) -> Result<T, V> {
+    let mut slot = Some(value);
+    let taken = (&mut slot as &mut dyn Any).downcast_mut::<Option<T>>().and_then(Option::take);
+    taken.ok_or_else(|| slot.expect("a value of another type stays in its slot"))
+}

@@ -1,0 +1,47 @@
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Fields, ItemEnum, parse_quote};
+
+use crate::sum::Sum;
+
+pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    syn::parse2::<syn::parse::Nothing>(options)?;
+    let item: ItemEnum = syn::parse2(item)?;
+    let cases = item.variants.iter().map(|variant| match &variant.fields {
+        Fields::Unnamed(fields) if fields.unnamed.len() == 1 => {
+            Ok((&variant.ident, &fields.unnamed[0].ty))
+        }
+        _ => Err(syn::Error::new_spanned(
+            variant,
+            "each variant holds one effect, as in `Reply(Reply<Get>)`",
+        )),
+    });
+    let name = &item.ident;
+    let sum = Sum { name, generics: &item.generics, cases: cases.collect::<Result<_, _>>()? };
+    let impls = sum.impls()?;
+
+    let mut generics = sum.bounded(|ty| quote!(#ty: ::callboard::Effect<__B>));
+    generics.params.push(parse_quote!(__B: ::callboard::Behavior));
+    generics
+        .make_where_clause()
+        .predicates
+        .push(parse_quote!(Self: ::core::marker::Send + 'static));
+    let (parameters, _, bounds) = generics.split_for_impl();
+    let arguments = item.generics.split_for_impl().1;
+    let variants = sum.cases.iter().map(|(variant, _)| variant);
+    Ok(quote! {
+        #[allow(clippy::large_enum_variant)]
+        #item
+
+        #impls
+
+        impl #parameters ::callboard::Effect<__B> for #name #arguments #bounds {
+            #[inline(always)]
+            fn perform(self, scope: &mut impl ::callboard::host::Scope<__B>) {
+                match self {
+                    #(Self::#variants(effect) => ::callboard::Effect::<__B>::perform(effect, scope),)*
+                }
+            }
+        }
+    })
+}

@@ -1,0 +1,76 @@
+//! The tie between a child and its parent.
+
+use std::sync::Arc;
+
+use callboard_behavior::port::Process;
+use callboard_behavior::{Addr, Behavior, ChildEvent};
+
+use super::{Actor, Phase, Ties};
+use crate::cell::{AnyCell, Cell};
+use crate::signal::Signal;
+
+/// A parent, to a child that does not know its type.
+pub(crate) trait Parent<C: Behavior>: Send {
+    /// Returns whether the parent is so far behind that the child has to pause.
+    fn hear(&self, child: &Cell<C>, event: ChildEvent<C>) -> bool;
+}
+
+struct Tie<P: Behavior, F> {
+    parent: Arc<Cell<P>>,
+    fact: F,
+}
+
+impl<P: Behavior, C: Behavior, F: Fn(ChildEvent<C>) -> P::Fact + Send> Parent<C> for Tie<P, F> {
+    fn hear(&self, child: &Cell<C>, event: ChildEvent<C>) -> bool {
+        let (signal, reporter) = match event {
+            ChildEvent::Reported(_) => {
+                (Signal::Fact((self.fact)(event)), Some(child as &dyn AnyCell))
+            }
+            ChildEvent::Exited(_) => (Signal::ChildExited(child.id(), (self.fact)(event)), None),
+            _ => (Signal::News((self.fact)(event)), None),
+        };
+        self.parent.post_from(signal, reporter)
+    }
+}
+
+impl<B: Behavior> Ties<B> {
+    pub(super) fn spawn<C: Behavior>(
+        &mut self,
+        me: &Arc<Cell<B>>,
+        (child, resources): (C, C::Resources),
+        capacity: Option<u32>,
+        fact: impl Fn(ChildEvent<C>) -> B::Fact + Send + 'static,
+    ) {
+        let cell = Cell::<C>::new(&me.system, capacity);
+        let (environment, ledger) = (self.environment.clone(), self.ledger());
+        match me.system.registry.enrol(Arc::clone(&cell) as _, false) {
+            Ok(key) => {
+                let created = ChildEvent::Created(Addr::from_port(Arc::clone(&cell) as _));
+                ledger.signals.push_back(Signal::News(fact(created)));
+                ledger.children.insert(cell.id(), Arc::clone(&cell) as _);
+                let tie = Box::new(Tie { parent: Arc::clone(me), fact });
+                Actor::new(key, child, resources, Some(tie), environment).schedule(cell);
+            }
+            Err(fault) => {
+                ledger.signals.push_back(Signal::Fact(fact(ChildEvent::Rejected(child, fault))));
+            }
+        }
+    }
+}
+
+impl<B: Behavior> Actor<B> {
+    /// Tells the parent once the first turn is over, with all the work that it held mail for.
+    #[inline]
+    pub(super) fn note_started(&mut self, cell: &Cell<B>) {
+        let Ties { starting: Some(undelivered), parent: Some(parent), ledger, .. } = &self.ties
+        else {
+            return;
+        };
+        let settled =
+            ledger.as_ref().is_none_or(|it| !it.work.has_holds() && it.signals.is_empty());
+        if settled && self.phase == Phase::Running {
+            parent.hear(cell, ChildEvent::Started { undelivered: *undelivered });
+            self.ties.starting = None;
+        }
+    }
+}

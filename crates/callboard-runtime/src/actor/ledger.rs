@@ -1,0 +1,64 @@
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use callboard_behavior::port::Ticket;
+use callboard_behavior::{ActorId, Behavior, Exit};
+
+use super::streams::Streams;
+use super::timers::Timers;
+use super::work::Outstanding;
+use crate::cell::AnyCell;
+use crate::signal::Signal;
+
+/// A watched actor, and what makes a fact of its exit.
+type Watched<F> = (Arc<dyn AnyCell>, Box<dyn FnOnce(Exit) -> F + Send>);
+
+/// What an actor has begun and not finished. One that only takes mail never allocates it.
+pub(super) struct Ledger<B: Behavior> {
+    pub(super) signals: VecDeque<Signal<B>>,
+    pub(super) work: Outstanding,
+    pub(super) timers: Timers<B::Fact>,
+    pub(super) streams: Streams<B::Fact>,
+    pub(super) children: BTreeMap<ActorId, Arc<dyn AnyCell>>,
+    pub(super) watching: BTreeMap<ActorId, Watched<B::Fact>>,
+    /// The full mailboxes that it waits for.
+    pub(super) paused_on: BTreeMap<ActorId, (Arc<dyn AnyCell>, Ticket)>,
+    pub(super) paused_by_parent: bool,
+    /// How it ended, while its children are still stopping.
+    pub(super) exit: Option<Exit>,
+}
+
+impl<B: Behavior> Default for Ledger<B> {
+    fn default() -> Self {
+        Ledger {
+            signals: VecDeque::new(),
+            work: Outstanding::default(),
+            timers: Timers::default(),
+            streams: Streams::default(),
+            children: BTreeMap::new(),
+            watching: BTreeMap::new(),
+            paused_on: BTreeMap::new(),
+            paused_by_parent: false,
+            exit: None,
+        }
+    }
+}
+
+impl<B: Behavior> Ledger<B> {
+    #[inline]
+    pub(super) fn holds_mail(&self) -> bool {
+        self.work.holds_mail() || !self.paused_on.is_empty() || self.paused_by_parent
+    }
+
+    /// Drops the timers, streams, watches and pauses of an actor that is ending.
+    pub(super) fn stop_listening(&mut self, me: ActorId) {
+        self.timers.cancel_facts();
+        self.streams.clear();
+        for (target, _) in std::mem::take(&mut self.watching).into_values() {
+            target.remove_watcher(me);
+        }
+        for (full, ticket) in std::mem::take(&mut self.paused_on).into_values() {
+            full.withdraw(ticket);
+        }
+    }
+}

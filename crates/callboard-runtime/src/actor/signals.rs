@@ -1,0 +1,94 @@
+//! What an actor does about each signal.
+
+use std::sync::Arc;
+
+use callboard_behavior::host::{Host, Outcome};
+use callboard_behavior::{Behavior, Event, Exit, Fault};
+use tokio::time::Instant;
+
+use super::timers::Due;
+use super::{Actor, Turn};
+use crate::cell::Cell;
+use crate::signal::{Notice, Signal, TimerKey};
+
+impl<B: Behavior> Actor<B> {
+    /// Takes a signal or a stream's item, if there is one.
+    #[inline]
+    pub(super) fn step_ledger(&mut self, cell: &Arc<Cell<B>>) -> bool {
+        let ledger = self.ties.ledger();
+        if let Some(signal) = ledger.signals.pop_front() {
+            self.on_signal(cell, signal);
+            self.note_started(cell);
+            return true;
+        }
+        ledger.streams.any_ready() && self.takes_mail() && self.step_stream(cell)
+    }
+
+    fn step_stream(&mut self, cell: &Arc<Cell<B>>) -> bool {
+        let mail_waits = self.has_mail();
+        let item = self.ties.ledger().streams.next(mail_waits);
+        item.map(|fact| self.other_turn(cell, Event::Fact(fact))).is_some()
+    }
+
+    fn on_signal(&mut self, cell: &Arc<Cell<B>>, signal: Signal<B>) {
+        match signal {
+            Signal::Fact(fact) => self.other_turn(cell, Event::Fact(fact)),
+            Signal::News(fact) => self.hear(cell, fact),
+            Signal::Settled(work, outcome) => {
+                let ledger = self.ties.ledger();
+                if let Some(timeout) = ledger.work.remove(work) {
+                    ledger.timers.cancel_timeout(timeout);
+                }
+                match outcome {
+                    Outcome::Fact(fact) => self.other_turn(cell, Event::Fact(fact)),
+                    outcome => Turn::new(cell, &mut self.ties).settle(outcome),
+                }
+            }
+            Signal::TaskPanicked(failure) => self.end(cell, Exit::Panicked(failure)),
+            Signal::ChildExited(child, fact) => {
+                self.ties.ledger().children.remove(&child);
+                self.hear(cell, fact);
+            }
+            Signal::Notice(notice) => self.on_notice(cell, notice),
+        }
+    }
+
+    fn hear(&mut self, cell: &Arc<Cell<B>>, news: B::Fact) {
+        if self.state.is_some() {
+            self.other_turn(cell, Event::Fact(news));
+        }
+    }
+
+    fn on_notice(&mut self, cell: &Arc<Cell<B>>, notice: Notice) {
+        let ledger = self.ties.ledger();
+        match notice {
+            Notice::Room(mailbox) => drop(ledger.paused_on.remove(&mailbox)),
+            Notice::ReportsTaken => ledger.paused_by_parent = false,
+            Notice::Exited(target, exit) => {
+                if let Some((_, fact)) = ledger.watching.remove(&target) {
+                    self.hear(cell, fact(exit));
+                }
+            }
+            Notice::Alarm(at) => {
+                ledger.timers.alarm.take_if(|alarm| *alarm == at);
+                let cutoff = ledger.timers.cutoff(Instant::now());
+                self.fire_timer(cell, cutoff);
+            }
+            Notice::Due(cutoff) => self.fire_timer(cell, cutoff),
+            Notice::StreamReady(stream) => ledger.streams.mark_ready(stream),
+        }
+    }
+
+    /// Fires one timer and queues the rest, since its turn may cancel them.
+    fn fire_timer(&mut self, cell: &Arc<Cell<B>>, cutoff: TimerKey) {
+        let ledger = self.ties.ledger();
+        let Some(due) = ledger.timers.take_before(cutoff) else {
+            return Turn::new(cell, &mut self.ties).set_alarm();
+        };
+        ledger.signals.push_back(Signal::Notice(Notice::Due(cutoff)));
+        match due {
+            Due::Fact(fact, _) => self.hear(cell, fact),
+            Due::Timeout(work) => ledger.work.expire(work, Fault::DeadlineExceeded),
+        }
+    }
+}

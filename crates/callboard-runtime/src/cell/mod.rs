@@ -1,0 +1,254 @@
+//! The part of an actor that others can reach: its mailbox and its signals, under one lock.
+//!
+//! An idle actor is parked inside its cell. Whoever gives it work takes it out and schedules it, so
+//! owning the [`Actor`] is the only state that says who may run it.
+
+mod erased;
+mod port;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::mem;
+use std::sync::{Arc, Weak};
+
+use callboard_behavior::host::Outcome;
+use callboard_behavior::port::Process;
+use callboard_behavior::{ActorId, Behavior, Exit, Fault, Parcel, Reason};
+use slab::Slab;
+use tokio::sync::watch;
+
+pub(crate) use erased::{AnyCell, Progress, recognise};
+
+use crate::actor::Actor;
+use crate::lock::{Guard, Lock};
+use crate::mailbox::Mailbox;
+use crate::signal::{Notice, Order, Signal};
+use crate::system::Shared;
+use crate::waits::{Edge, Waiter};
+
+/// Past this many unread signals, a child that reports is paused.
+const REPORT_BACKLOG: usize = 4096;
+
+pub(crate) struct Cell<B: Behavior> {
+    inbox: Lock<Inbox<B>>,
+    pub(crate) system: Arc<Shared>,
+    serial: u64,
+    me: Weak<Self>,
+}
+
+struct Inbox<B: Behavior> {
+    mailbox: Mailbox<B::Mail, Waiter>,
+    parked: Option<Box<Actor<B>>>,
+    /// Whether the parked actor is waiting for mail, as opposed to held or paused.
+    wakes_for_mail: bool,
+    /// Whether the actor is gone for good, so that nobody will read another signal.
+    retired: bool,
+    order: Order,
+    exit: Option<Exit>,
+    rare: Option<Box<Rare<B>>>,
+}
+
+/// What an actor that only takes mail never pays for.
+struct Rare<B: Behavior> {
+    signals: VecDeque<Signal<B>>,
+    paused_reporters: Vec<Arc<dyn AnyCell>>,
+    waits: Slab<Edge>,
+    watchers: BTreeMap<ActorId, Arc<dyn AnyCell>>,
+    progress: Option<watch::Sender<Progress>>,
+}
+
+impl<B: Behavior> Inbox<B> {
+    #[inline(always)]
+    fn park_if_idle(&mut self, mut actor: Box<Actor<B>>) -> Option<Box<Actor<B>>> {
+        if actor.has_work() {
+            return Some(actor);
+        }
+        self.mailbox.free_buffer();
+        actor.free_buffer();
+        self.wakes_for_mail = actor.takes_mail();
+        self.parked = Some(actor);
+        None
+    }
+
+    fn rare(&mut self) -> &mut Rare<B> {
+        self.rare.get_or_insert_with(|| {
+            Box::new(Rare {
+                signals: VecDeque::new(),
+                paused_reporters: Vec::new(),
+                waits: Slab::new(),
+                watchers: BTreeMap::new(),
+                progress: None,
+            })
+        })
+    }
+}
+
+impl<B: Behavior> Cell<B> {
+    pub(crate) fn new(system: &Arc<Shared>, capacity: Option<u32>) -> Arc<Self> {
+        let inbox = Inbox {
+            mailbox: Mailbox::new(capacity.unwrap_or(system.mailbox_capacity)),
+            parked: None,
+            wakes_for_mail: false,
+            retired: false,
+            order: Order::Run,
+            exit: None,
+            rare: None,
+        };
+        Arc::new_cyclic(|me| Cell {
+            inbox: Lock::new(inbox),
+            system: Arc::clone(system),
+            serial: system.registry.next_serial(),
+            me: Weak::clone(me),
+        })
+    }
+
+    fn shared(&self) -> Arc<Self> {
+        self.me.upgrade().expect("a cell is reached only through its Arc")
+    }
+
+    pub(crate) fn post(&self, signal: Signal<B>) {
+        self.post_from(signal, None);
+    }
+
+    /// Returns whether `reporter` has to pause until it gets [`Notice::ReportsTaken`].
+    pub(crate) fn post_from(&self, signal: Signal<B>, reporter: Option<&dyn AnyCell>) -> bool {
+        let mut inbox = self.inbox.lock();
+        if inbox.retired {
+            drop(inbox);
+            self.discard(signal);
+            return false;
+        }
+        let rare = inbox.rare();
+        rare.signals.push_back(signal);
+        let paused = reporter.filter(|_| rare.signals.len() > REPORT_BACKLOG);
+        rare.paused_reporters.extend(paused.map(AnyCell::retain));
+        let parked = inbox.parked.take();
+        drop(inbox);
+        if let Some(actor) = parked {
+            actor.schedule(self.shared());
+        }
+        paused.is_some()
+    }
+
+    /// The actor's visit to its cell between stretches of work. It takes what has arrived, and is
+    /// given back unless it has nothing to do, in which case it is parked.
+    #[inline(always)]
+    pub(crate) fn exchange(&self, mut actor: Box<Actor<B>>) -> Option<Box<Actor<B>>> {
+        let mut inbox = self.inbox.lock();
+        actor.take_order(inbox.order);
+        actor.take_mail(&mut inbox.mailbox);
+        if inbox.mailbox.has_line() || inbox.rare.as_ref().is_some_and(|it| !it.signals.is_empty())
+        {
+            return self.exchange_with_others(inbox, actor);
+        }
+        inbox.park_if_idle(actor)
+    }
+
+    /// The rest of an exchange, when there are signals to take or senders to wake.
+    #[inline(never)]
+    fn exchange_with_others(
+        &self,
+        mut inbox: Guard<'_, Inbox<B>>,
+        mut actor: Box<Actor<B>>,
+    ) -> Option<Box<Actor<B>>> {
+        let mut reporters = Vec::new();
+        if let Some(rare) = &mut inbox.rare
+            && !rare.signals.is_empty()
+            && actor.take_signals(&mut rare.signals)
+        {
+            reporters = mem::take(&mut rare.paused_reporters);
+        }
+        let granted = inbox.mailbox.grant();
+        let busy = inbox.park_if_idle(actor);
+        drop(inbox);
+        self.wake(granted);
+        reporters.iter().for_each(|reporter| reporter.notify(Notice::ReportsTaken));
+        busy
+    }
+
+    fn wake(&self, waiters: impl IntoIterator<Item = Waiter>) {
+        waiters.into_iter().for_each(|waiter| waiter.wake(self.id()));
+    }
+
+    /// Refuses further mail, and returns what is queued.
+    pub(crate) fn close(&self) -> VecDeque<B::Mail> {
+        let (queued, waiters) = self.inbox.lock().mailbox.close();
+        self.wake(waiters);
+        queued
+    }
+
+    /// Tells a shutdown that this actor has had its last turn.
+    pub(crate) fn announce_last_turn(&self) {
+        let progress = self.inbox.lock().rare.as_ref().and_then(|rare| rare.progress.clone());
+        if let Some(progress) = progress {
+            progress.send_replace(Progress::HadLastTurn);
+        }
+    }
+
+    pub(crate) fn announce_exit(&self, exit: &Exit) {
+        let mut inbox = self.inbox.lock();
+        inbox.exit = Some(exit.clone());
+        let Some(rare) = &mut inbox.rare else { return };
+        let (watchers, progress) = (mem::take(&mut rare.watchers), rare.progress.take());
+        drop(inbox);
+        for watcher in watchers.into_values() {
+            watcher.notify(Notice::Exited(self.id(), exit.clone()));
+        }
+        if let Some(progress) = progress {
+            progress.send_replace(Progress::Exited(exit.clone()));
+        }
+    }
+
+    pub(crate) fn exit(&self) -> Option<Exit> {
+        self.inbox.lock().exit.clone()
+    }
+
+    /// Marks the actor as gone for good.
+    pub(crate) fn retire(&self) {
+        let mut inbox = self.inbox.lock();
+        inbox.retired = true;
+        let unread = inbox.rare.as_mut().map(|rare| mem::take(&mut rare.signals));
+        drop(inbox);
+        unread.into_iter().flatten().for_each(|signal| self.discard(signal));
+    }
+
+    /// Ends an actor that never started.
+    pub(crate) fn refuse(&self, exit: Exit) {
+        self.abandon(self.close(), &exit);
+        self.retire();
+        self.announce_exit(&exit);
+    }
+
+    /// Hands mail to custody, and fails the calls in it as `exit` warrants.
+    pub(crate) fn abandon(&self, mail: impl IntoIterator<Item = B::Mail>, exit: &Exit) {
+        let fault = match exit {
+            Exit::Failed(_) | Exit::Panicked(_) => Fault::Internal,
+            Exit::Normal | Exit::Killed | Exit::Refused(_) => Fault::Stopped,
+        };
+        for mail in mail {
+            self.give_custody(Reason::Unhandled, B::abandon_mail(mail, fault));
+        }
+    }
+
+    pub(crate) fn give_custody(&self, reason: Reason, parcel: Parcel) {
+        self.system.custody.take(self.name(), reason, parcel);
+    }
+
+    fn discard(&self, signal: Signal<B>) {
+        match signal {
+            Signal::Fact(fact) | Signal::Settled(_, Outcome::Fact(fact)) => {
+                self.give_custody(Reason::Unhandled, B::abandon_fact(fact));
+            }
+            Signal::Settled(_, Outcome::Report(report)) => {
+                self.give_custody(Reason::Unclaimed, Parcel::new(report));
+            }
+            Signal::Settled(_, Outcome::Leftover(reason, parcel)) => {
+                self.give_custody(reason, parcel);
+            }
+            Signal::Settled(_, Outcome::Nothing)
+            | Signal::News(_)
+            | Signal::TaskPanicked(_)
+            | Signal::ChildExited(..)
+            | Signal::Notice(_) => {}
+        }
+    }
+}

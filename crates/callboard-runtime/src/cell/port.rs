@@ -1,0 +1,129 @@
+//! The way in for mail.
+
+use std::any::{Any, type_name};
+use std::mem;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use callboard_behavior::port::{Admission, Admitted, Port, Process, Ticket, Timeout, Wait};
+use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes};
+
+use super::{AnyCell, Cell};
+use crate::actor::Actor;
+use crate::waits::{self, HELD, Waiter};
+
+/// What became of a message that entered.
+pub(crate) struct Entered<B: Behavior> {
+    /// The actor, if it was idle. It has the message in hand, and the sender must get it running.
+    pub(crate) woken: Option<Box<Actor<B>>>,
+    full: bool,
+}
+
+impl<B: Behavior> Cell<B> {
+    #[inline(always)]
+    pub(crate) fn enter<M>(
+        &self,
+        message: M,
+        admission: Admission,
+    ) -> Result<Entered<B>, (Fault, M)>
+    where
+        B::Mail: Includes<M>,
+    {
+        let mut inbox = self.inbox.lock();
+        if let Err(fault) = inbox.mailbox.check(admission) {
+            return Err((fault, message));
+        }
+        let mut woken = if inbox.wakes_for_mail { inbox.parked.take() } else { None };
+        match &mut woken {
+            Some(actor) => {
+                inbox.mailbox.hand_over();
+                actor.hand(B::Mail::wrap(message));
+            }
+            None => inbox.mailbox.push(message),
+        }
+        Ok(Entered { woken, full: inbox.mailbox.is_full() })
+    }
+}
+
+impl<B: Behavior<Mail: Includes<M>>, M: Send + 'static> Port<M> for Cell<B> {
+    fn admit(self: Arc<Self>, message: M, admission: Admission) -> Admitted<M> {
+        let Entered { woken, full } = match self.enter(message, admission) {
+            Ok(entered) => entered,
+            Err((fault, message)) => {
+                return Err(Bounced { to: Addr::from_port(self), fault, message });
+            }
+        };
+        let overdrawn = full && matches!(admission, Admission::Overdraft | Admission::Forced);
+        match woken {
+            None => Ok(overdrawn.then(|| Addr::from_port(self))),
+            Some(actor) if admission == Admission::Request => {
+                actor.serve_caller(self);
+                Ok(None)
+            }
+            Some(actor) => {
+                let full = overdrawn.then(|| Addr::from_port(Arc::clone(&self) as _));
+                actor.schedule(self);
+                Ok(full)
+            }
+        }
+    }
+}
+
+impl<B: Behavior> Process for Cell<B> {
+    fn id(&self) -> ActorId {
+        ActorId::new(self.system.scheduler.key(), self.serial)
+    }
+
+    fn name(&self) -> &'static str {
+        type_name::<B>()
+    }
+
+    fn poll_room(&self, ticket: &mut Option<Ticket>, cx: &mut Context<'_>) -> Poll<()> {
+        let mut waker = cx.waker().clone();
+        let waiting = match *ticket {
+            None => {
+                *ticket = waits::for_room(&self.retain(), waker);
+                ticket.is_some()
+            }
+            Some(ticket) => match self.inbox.lock().mailbox.waiter(ticket) {
+                Some(Waiter::Task(registered, _)) => {
+                    mem::swap(registered, &mut waker);
+                    true
+                }
+                _ => false,
+            },
+        };
+        if waiting { Poll::Pending } else { Poll::Ready(()) }
+    }
+
+    fn leave_line(&self, ticket: Ticket) {
+        if !self.withdraw(ticket) {
+            let mut inbox = self.inbox.lock();
+            inbox.mailbox.unreserve();
+            let granted = inbox.mailbox.grant();
+            drop(inbox);
+            self.wake(granted);
+        }
+    }
+
+    fn poll_request(&self, cx: &mut Context<'_>) -> Poll<Result<Option<Arc<dyn Wait>>, Fault>> {
+        // A request that runs on the caller's thread never waits, so a loop of them has to yield.
+        ready!(tokio::task::coop::poll_proceed(cx)).made_progress();
+        Poll::Ready(match HELD.try_with(Arc::clone) {
+            Ok(held) => Ok(Some(Arc::new(waits::for_answer(&held, &self.retain())?))),
+            Err(_) => Ok(None),
+        })
+    }
+
+    fn timeout(&self, after: Duration) -> Timeout {
+        let _runtime = self.system.tokio.enter();
+        Box::pin(tokio::time::sleep(after))
+    }
+
+    fn reveal(&self, slot: &mut dyn Any) {
+        if let Some(slot) = slot.downcast_mut::<Option<Arc<dyn AnyCell>>>() {
+            *slot = Some(self.retain());
+        }
+    }
+}

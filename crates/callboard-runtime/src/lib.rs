@@ -1,0 +1,25 @@
+//! Runs behaviours inside the application's own Tokio runtime.
+//!
+//! A [`System`] owns a few worker tasks, which take turns at its actors. There is no global system,
+//! and two can share a process.
+
+mod actor;
+mod alarms;
+mod cell;
+mod clock;
+mod custody;
+mod handle;
+mod lock;
+mod mailbox;
+mod registry;
+mod scheduler;
+mod shutdown;
+mod signal;
+mod system;
+mod waits;
+
+pub use clock::{SystemClock, WallClock};
+pub use custody::Leftover;
+pub use handle::{Handle, Slot};
+pub use shutdown::Settlement;
+pub use system::{Gate, System, SystemBuilder, Unneeded};

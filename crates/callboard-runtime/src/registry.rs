@@ -1,0 +1,99 @@
+//! Every live actor of a system, so that a shutdown can reach them and knows when none is left.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use callboard_behavior::Fault;
+use slab::Slab;
+use tokio::sync::Notify;
+
+use crate::cell::AnyCell;
+use crate::lock::Lock;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Open,
+    /// No new top-level actors. Those that are finishing may still start children.
+    Stopping,
+    Killing,
+}
+
+pub(crate) struct Registry {
+    members: Lock<Members>,
+    limit: u32,
+    serials: AtomicU64,
+    emptied: Notify,
+}
+
+struct Members {
+    /// Each actor with its place in the order of starting. Children have none.
+    live: Slab<(Arc<dyn AnyCell>, Option<u64>)>,
+    started: u64,
+    stage: Stage,
+}
+
+impl Registry {
+    pub(crate) fn new(limit: u32) -> Self {
+        let members = Lock::new(Members { live: Slab::new(), started: 0, stage: Stage::Open });
+        Registry { members, limit, serials: AtomicU64::new(1), emptied: Notify::new() }
+    }
+
+    pub(crate) fn next_serial(&self) -> u64 {
+        self.serials.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Admits an actor, and returns the key with which it leaves.
+    pub(crate) fn enrol(&self, actor: Arc<dyn AnyCell>, top_level: bool) -> Result<u32, Fault> {
+        let mut members = self.members.lock();
+        if members.stage >= if top_level { Stage::Stopping } else { Stage::Killing } {
+            return Err(Fault::ShuttingDown);
+        }
+        if members.live.len() >= self.limit as usize {
+            return Err(Fault::CapacityExceeded);
+        }
+        members.started += 1;
+        let order = top_level.then_some(members.started);
+        Ok(members.live.insert((actor, order)).try_into().expect("keys stay below the limit"))
+    }
+
+    pub(crate) fn leave(&self, key: u32) {
+        let mut members = self.members.lock();
+        let left = members.live.remove(key as usize);
+        let emptied = members.live.is_empty() && members.stage != Stage::Open;
+        drop((members, left));
+        if emptied {
+            self.emptied.notify_waiters();
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.members.lock().live.len()
+    }
+
+    /// Moves on to `stage`, unless already there. Returns the actors that it concerns: top-level
+    /// ones for a stop and all for a kill, youngest first.
+    pub(crate) fn advance(&self, stage: Stage) -> Option<Vec<Arc<dyn AnyCell>>> {
+        let mut members = self.members.lock();
+        if members.stage >= stage {
+            return None;
+        }
+        members.stage = stage;
+        let all = members.live.iter().map(|(_, member)| member);
+        let mut concerned: Vec<_> =
+            all.filter(|(_, order)| order.is_some() || stage == Stage::Killing).cloned().collect();
+        drop(members);
+        concerned.sort_by_key(|(_, order)| *order);
+        Some(concerned.into_iter().rev().map(|(actor, _)| actor).collect())
+    }
+
+    /// Waits, during a shutdown, until no actor is left.
+    pub(crate) async fn emptied(&self) {
+        loop {
+            let emptied = self.emptied.notified();
+            if self.len() == 0 {
+                return;
+            }
+            emptied.await;
+        }
+    }
+}

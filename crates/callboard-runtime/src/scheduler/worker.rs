@@ -1,0 +1,176 @@
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::atomic::Ordering;
+use std::task::{Context, Poll};
+
+use super::{Job, Meter, Scheduler};
+
+thread_local! {
+    /// The key of the scheduler whose worker is running on this thread, or zero.
+    static SCHEDULER: Cell<usize> = const { Cell::new(0) };
+    /// The actor that the running one woke last.
+    static NEXT: Cell<Option<Job>> = const { Cell::new(None) };
+    /// Those that it woke before that, and whether there are any.
+    static EARLIER: RefCell<Vec<Job>> = const { RefCell::new(Vec::new()) };
+    static HAS_EARLIER: Cell<bool> = const { Cell::new(false) };
+}
+
+#[inline]
+pub(crate) fn is_on_worker(scheduler: &Scheduler) -> bool {
+    SCHEDULER.get() == scheduler.key()
+}
+
+/// Gives a job to the worker on this thread: see [`is_on_worker`].
+#[inline]
+pub(crate) fn run_next(job: Job) {
+    if let Some(earlier) = NEXT.replace(Some(job)) {
+        EARLIER.with_borrow_mut(|jobs| jobs.push(earlier));
+        HAS_EARLIER.set(true);
+    }
+}
+
+/// The life of one worker, until the scheduler closes.
+pub(crate) async fn work(scheduler: &Scheduler, index: usize) {
+    let mut worker = Worker { scheduler, index, asleep: false, lobby_first: false };
+    let mut meter = Meter::single_turn();
+    while poll_fn(|cx| worker.poll_slice(&mut meter, cx)).await {
+        tokio::task::yield_now().await;
+    }
+}
+
+struct Worker<'a> {
+    scheduler: &'a Scheduler,
+    index: usize,
+    asleep: bool,
+    lobby_first: bool,
+}
+
+impl Worker<'_> {
+    /// Runs actors for one slice, or sleeps when there are none. Gives `false` once closed.
+    fn poll_slice(&mut self, meter: &mut Meter, cx: &mut Context<'_>) -> Poll<bool> {
+        self.get_up();
+        let outer = SCHEDULER.replace(self.scheduler.key());
+        meter.begin_slice();
+        while !meter.slice_over()
+            && let Some(job) = self.find_job()
+        {
+            self.run_share(job, meter);
+        }
+        SCHEDULER.set(outer);
+
+        if meter.slice_over() {
+            if self.queued() > 1 {
+                self.recruit();
+            }
+            return Poll::Ready(true);
+        }
+        let mut lobby = self.scheduler.lobby.lock();
+        if lobby.closed || !lobby.jobs.is_empty() {
+            return Poll::Ready(!lobby.closed);
+        }
+        lobby.sleepers.push((self.index, cx.waker().clone()));
+        self.asleep = true;
+        Poll::Pending
+    }
+
+    fn get_up(&mut self) {
+        if std::mem::take(&mut self.asleep) {
+            let mut lobby = self.scheduler.lobby.lock();
+            match lobby.sleepers.iter().position(|(index, _)| *index == self.index) {
+                Some(unroused) => drop(lobby.sleepers.remove(unroused)),
+                None => lobby.waking = false,
+            }
+        }
+    }
+
+    /// Runs `job`, then whichever actor it woke, and so on until their share is used.
+    fn run_share(&mut self, mut job: Job, meter: &mut Meter) {
+        loop {
+            if !job.weight().is_light() && self.others_wait() {
+                self.recruit();
+            }
+            let unfinished = job.run(meter);
+            if HAS_EARLIER.get() {
+                HAS_EARLIER.set(false);
+                EARLIER.with_borrow_mut(|jobs| self.enqueue(jobs.drain(..)));
+            }
+            match (NEXT.take(), meter.take_share_over()) {
+                (Some(next), false) if unfinished.is_none() => job = next,
+                (None, _) if unfinished.is_none() => return,
+                (next, _) => return self.enqueue(unfinished.into_iter().chain(next)),
+            }
+        }
+    }
+
+    fn enqueue(&self, jobs: impl IntoIterator<Item = Job>) {
+        self.scheduler.queues[self.index].lock().extend(jobs);
+    }
+
+    fn queued(&self) -> usize {
+        self.scheduler.queues[self.index].lock().len()
+    }
+
+    fn others_wait(&self) -> bool {
+        self.scheduler.queues.len() > 1
+            && (self.scheduler.lobby_has_jobs.load(Ordering::Relaxed) || self.queued() > 0)
+    }
+
+    /// The lobby and the worker's own queue take turns, so that neither starves the other.
+    fn find_job(&mut self) -> Option<Job> {
+        self.lobby_first = !self.lobby_first;
+        if self.lobby_first
+            && let Some(job) = self.take_from_lobby()
+        {
+            return Some(job);
+        }
+        let own = self.scheduler.queues[self.index].lock().pop_front();
+        own.or_else(|| self.take_from_lobby()).or_else(|| self.steal())
+    }
+
+    /// Takes a run of jobs. Neighbours in the lobby often talk to each other, so they stay together.
+    fn take_from_lobby(&self) -> Option<Job> {
+        const RUN: usize = 128;
+        if !self.scheduler.lobby_has_jobs.load(Ordering::Relaxed) {
+            return None;
+        }
+        let mut lobby = self.scheduler.lobby.lock();
+        let (first, rest) = (lobby.jobs.pop_front(), lobby.jobs.len().min(RUN));
+        if rest > 0 {
+            self.enqueue(lobby.jobs.drain(..rest));
+        }
+        self.scheduler.lobby_has_jobs.store(!lobby.jobs.is_empty(), Ordering::Relaxed);
+        first
+    }
+
+    fn steal(&self) -> Option<Job> {
+        let (before, after) = self.scheduler.queues.split_at(self.index);
+        after[1..].iter().chain(before).find_map(|queue| {
+            let mut queue = queue.lock();
+            let kept = queue.len() / 2;
+            let mut stolen: VecDeque<Job> = queue.drain(kept..).collect();
+            drop(queue);
+            let first = stolen.pop_front()?;
+            self.enqueue(stolen);
+            Some(first)
+        })
+    }
+
+    /// Wakes a sleeping worker to steal from this one.
+    fn recruit(&self) {
+        let sleeper = self.scheduler.lobby.lock().rouse();
+        if let Some(sleeper) = sleeper {
+            sleeper.wake();
+            // Tokio keeps the task woken last for this thread, where it would wait for this worker.
+            // A newer task pushes it out to where another thread can take it.
+            tokio::spawn(async {});
+        }
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        let left = std::mem::take(&mut *self.scheduler.queues[self.index].lock());
+        left.into_iter().for_each(|job| self.scheduler.inject(job));
+    }
+}

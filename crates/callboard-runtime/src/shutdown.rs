@@ -1,0 +1,83 @@
+//! The end of a system: orderly first, by force after a deadline.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use callboard_behavior::Exit;
+
+use crate::cell::{AnyCell, Progress};
+use crate::registry::Stage;
+use crate::signal::Order;
+use crate::system::Shared;
+
+/// The proof that a system has nothing left to settle: no actor, no task and no message.
+///
+/// Only a finished shutdown makes one.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settlement {
+    /// Whether anything had to be killed.
+    pub forced: bool,
+    /// How many values went to custody in the system's whole life.
+    pub leftovers: u64,
+}
+
+impl Shared {
+    /// Starts an orderly shutdown, unless one has begun, and forces it after `deadline`.
+    pub(crate) fn begin_shutdown(self: &Arc<Self>, deadline: Duration) {
+        if let Some(youngest_first) = self.registry.advance(Stage::Stopping) {
+            self.tokio.spawn(stop_in_order(youngest_first));
+        }
+        let system = Arc::clone(self);
+        self.tokio.spawn(async move {
+            if tokio::time::timeout(deadline, system.registry.emptied()).await.is_err() {
+                system.kill();
+                system.registry.emptied().await;
+            }
+            system.end();
+        });
+    }
+
+    pub(crate) fn kill(&self) {
+        for actor in self.registry.advance(Stage::Killing).unwrap_or_default() {
+            self.forced.store(true, Ordering::Relaxed);
+            actor.order(Order::Kill);
+        }
+    }
+
+    /// Ends the system's own tasks. Actors are left only if Tokio itself is going away.
+    pub(crate) fn end(&self) {
+        self.kill();
+        self.scheduler.close();
+        self.ended.send_replace(true);
+    }
+
+    pub(crate) async fn settled(&self) -> Settlement {
+        let _ = self.ended.subscribe().wait_for(|ended| *ended).await;
+        Settlement { forced: self.forced.load(Ordering::Relaxed), leftovers: self.custody.count() }
+    }
+}
+
+/// An actor is usually younger than those it sends to, so they are still there for its last words.
+/// Neighbours of one type overlap their cleanup, or a thousand sessions would take turns at it.
+async fn stop_in_order(youngest_first: Vec<Arc<dyn AnyCell>>) {
+    for alike in youngest_first.chunk_by(|a, b| a.name() == b.name()) {
+        for actor in alike {
+            let mut progress = actor.progress();
+            actor.order(Order::Stop);
+            let _ = progress.wait_for(|progress| !matches!(progress, Progress::Running)).await;
+        }
+        for actor in alike {
+            exit_of(&**actor).await;
+        }
+    }
+}
+
+pub(crate) async fn exit_of(actor: &dyn AnyCell) -> Exit {
+    let mut progress = actor.progress();
+    match progress.wait_for(|progress| matches!(progress, Progress::Exited(_))).await.as_deref() {
+        Ok(Progress::Exited(exit)) => exit.clone(),
+        _ => unreachable!("a cell keeps its sender until it has announced the exit"),
+    }
+}

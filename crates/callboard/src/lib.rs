@@ -1,0 +1,26 @@
+//! Pure, typed actors for services that coordinate work.
+//!
+//! A handler takes its state and one input, and returns its effects as values. The runtime carries
+//! them out, so a handler can be tested by calling it.
+
+pub use callboard_behavior::{
+    Abandon, Acted, Actions, ActorId, Addr, Answered, Ask, Asking, At, Behavior, Bounced, Call,
+    ChildEvent, DEFAULT_TIMEOUT, Done, Effect, Event, Exec, Exit, Exited, Failure, Fault, Fired,
+    FromChild, Handles, Includes, Listen, Mail, Never, NoResources, Now, Offer, Parcel, Provides,
+    Reason, Reply, ReplyAfter, ReplyTo, Report, Request, Run, Source, Spawn, StopChild, Streamed,
+    Task, Tell, Telling, Time, Timer, Verdict, Watch, cast, host, send,
+};
+pub use callboard_macros::{behavior, effects, request, task};
+pub use callboard_runtime::{
+    Handle, Leftover, Settlement, Slot, System, SystemBuilder, SystemClock, WallClock,
+};
+
+/// What writing and running an actor takes: `use callboard::prelude::*`.
+pub mod prelude {
+    pub use crate::{
+        Acted, Actions, Addr, Answered, Ask, At, Bounced, Call, ChildEvent, Done, Exec, Exit,
+        Exited, Failure, Fault, Fired, FromChild, Handle, Listen, Mail, Offer, Reply, ReplyAfter,
+        Report, Run, Source, Spawn, StopChild, Streamed, System, Task, Tell, Time, Timer, Watch,
+        behavior, effects, request, send, task,
+    };
+}
