@@ -1,0 +1,96 @@
+//! The sizes of the workloads, and what every contender's version of them shares.
+
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Notify;
+
+pub const TELLS: u64 = 2_000_000;
+pub const ASKS: u64 = 200_000;
+pub const SENDERS: u64 = 100;
+pub const ACTORS: u64 = 100_000;
+pub const BOUND: usize = 1024;
+
+/// Actors in a circle. Ping-pong is the smallest one.
+#[derive(Clone, Copy)]
+pub struct Ring {
+    pub actors: usize,
+    pub tokens: u64,
+    pub hops: u64,
+}
+
+pub const PINGPONG: Ring = Ring { actors: 2, tokens: 1, hops: 1_000_000 };
+pub const RING: Ring = Ring { actors: 1000, tokens: 100, hops: 2_000_000 };
+
+impl Ring {
+    /// Where each token starts and how many hops it makes.
+    pub fn starts(self) -> impl Iterator<Item = (usize, u64)> {
+        let gap = self.actors / self.tokens as usize;
+        (0..self.tokens as usize).map(move |t| (t * gap, self.hops / self.tokens))
+    }
+}
+
+/// Lets the driver sleep until a number of events have happened.
+pub struct Latch(AtomicU64, Notify);
+impl Latch {
+    const fn new() -> Self {
+        Latch(AtomicU64::new(0), Notify::const_new())
+    }
+    pub fn arm(&self, n: u64) {
+        self.0.store(n, SeqCst);
+    }
+    pub fn hit(&self) {
+        if self.0.fetch_sub(1, SeqCst) == 1 {
+            self.1.notify_one();
+        }
+    }
+    pub async fn wait(&self) {
+        while self.0.load(SeqCst) != 0 {
+            self.1.notified().await;
+        }
+    }
+}
+
+pub static DONE: Latch = Latch::new();
+pub static GONE: Latch = Latch::new();
+
+/// Actor state that reports its own end.
+pub struct Mortal;
+impl Drop for Mortal {
+    fn drop(&mut self) {
+        GONE.hit();
+    }
+}
+
+/// 0 + 1 + ... + (n - 1)
+pub fn sum_below(n: u64) -> u64 {
+    n * (n - 1) / 2
+}
+
+pub fn rate(ops: u64, since: Instant) -> f64 {
+    ops as f64 / since.elapsed().as_secs_f64()
+}
+
+pub fn resident() -> f64 {
+    memory_stats::memory_stats().expect("this platform reports memory use").physical_mem as f64
+}
+
+/// Bytes per actor when `idle`, otherwise actors per second.
+pub fn spawn_result(idle: bool, grew: f64, since: Instant) -> f64 {
+    if idle { grew / ACTORS as f64 } else { rate(ACTORS, since) }
+}
+
+/// Lets newly started actors reach their first wait before the clock starts.
+pub async fn settle() {
+    tokio::time::sleep(Duration::from_millis(200)).await;
+}
+
+/// The driver is a task on the runtime, so `threads` is all that runs.
+pub fn on_tokio(threads: usize, f: impl Future<Output = f64> + Send + 'static) -> f64 {
+    let mut b = match threads {
+        1 => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    let rt = b.worker_threads(threads).enable_time().build().unwrap();
+    rt.block_on(rt.spawn(f)).expect("workload failed its own check")
+}

@@ -1,0 +1,65 @@
+//! The project's own commands: `cargo xtask --help`.
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the linters, every test and every example
+    Test,
+    /// Run the linters alone
+    Lint,
+    /// Time callboard and its peers: [WORKLOAD] [--peer NAME] [--json]
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> Result<()> {
+    let shell = Shell::new()?;
+    shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    match Task::parse() {
+        Task::Test => lint(&shell).and_then(|()| test(&shell)),
+        Task::Lint => lint(&shell),
+        Task::Bench { arguments } => {
+            shell.change_dir("bench");
+            Ok(cmd!(shell, "cargo run --release --locked -- {arguments...}").quiet().run()?)
+        }
+    }
+}
+
+fn lint(shell: &Shell) -> Result<()> {
+    for workspace in [".", "bench"] {
+        let _within = shell.push_dir(workspace);
+        cmd!(shell, "cargo fmt --all --check").run()?;
+        cmd!(
+            shell,
+            "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings"
+        )
+        .run()?;
+    }
+    cmd!(shell, "cargo clippy --locked --package callboard -- -D warnings").run()?;
+    let docs = cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps");
+    Ok(docs.env("RUSTDOCFLAGS", "-D warnings").run()?)
+}
+
+fn test(shell: &Shell) -> Result<()> {
+    let everything = ["--locked", "--workspace", "--all-features"];
+    cmd!(shell, "cargo test {everything...} --all-targets").run()?;
+    cmd!(shell, "cargo test {everything...} --doc").run()?;
+
+    // Each example checks its own result.
+    cmd!(shell, "cargo build {everything...} --examples").run()?;
+    let target = shell.var("CARGO_TARGET_DIR").unwrap_or_else(|_| "target".to_owned());
+    let built = shell.current_dir().join(target).join("debug/examples");
+    for source in shell.read_dir("crates/callboard/examples")? {
+        if let Some(name) = source.file_stem().filter(|_| source.is_file()) {
+            shell.cmd(built.join(name)).run()?;
+        }
+    }
+    Ok(())
+}
