@@ -116,7 +116,7 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Asking<Q, M> {
             ready!(Pin::new(sending).poll(cx))?;
             self.sending = None;
         }
-        let reply = self.reply.as_mut().expect("the request has begun");
+        let reply = self.reply.as_mut().expect("a request is not polled after it ends");
         Pin::new(reply).poll(cx).map(|answer| answer.unwrap_or(Err(Fault::Internal)))
     }
 }
@@ -139,7 +139,11 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Future for Asking<Q, M> 
             return Poll::Ready(answer);
         }
         let timeout = this.timeout.get_or_insert_with(|| this.to.process().timeout(this.limit));
-        timeout.as_mut().poll(cx).map(|()| Err(Fault::DeadlineExceeded))
+        ready!(timeout.as_mut().poll(cx));
+        // The caller may keep this future, which must not keep a place in line or a late reply.
+        (this.sending, this.reply) = (None, None);
+        this.wait.take().inspect(|wait| wait.end());
+        Poll::Ready(Err(Fault::DeadlineExceeded))
     }
 }
 

@@ -70,13 +70,15 @@ impl<M, W: InLine> Mailbox<M, W> {
         if self.closed {
             return Err(Fault::Stopped);
         }
+        let ceiling = self.capacity as usize + OVERDRAFT;
         let limit = match admission {
             Admission::IfRoom | Admission::Request => self.capacity as usize,
-            Admission::Overdraft => self.capacity as usize + OVERDRAFT,
+            Admission::Overdraft => ceiling,
             Admission::Forced => usize::MAX,
+            // A sender that was excused from a cycle has a place too, so there has to be a limit.
             Admission::Reserved => {
                 self.reserved -= 1;
-                usize::MAX
+                ceiling
             }
         };
         if self.len() < limit { Ok(()) } else { Err(Fault::CapacityExceeded) }
@@ -188,3 +190,6 @@ impl<M, W: InLine> Mailbox<M, W> {
         self.line.get_or_insert_with(|| Box::new(Line { waiters: BTreeMap::new(), issued: 0 }))
     }
 }
+
+#[cfg(test)]
+mod tests;

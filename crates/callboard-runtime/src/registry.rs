@@ -22,6 +22,8 @@ pub(crate) struct Registry {
     members: Lock<Members>,
     limit: u32,
     serials: AtomicU64,
+    /// An actor's place is free from its exit, which comes before it leaves.
+    exits: AtomicU64,
     emptied: Notify,
 }
 
@@ -35,7 +37,8 @@ struct Members {
 impl Registry {
     pub(crate) fn new(limit: u32) -> Self {
         let members = Lock::new(Members { live: Slab::new(), started: 0, stage: Stage::Open });
-        Registry { members, limit, serials: AtomicU64::new(1), emptied: Notify::new() }
+        let (serials, exits) = (AtomicU64::new(1), AtomicU64::new(0));
+        Registry { members, limit, serials, exits, emptied: Notify::new() }
     }
 
     pub(crate) fn next_serial(&self) -> u64 {
@@ -48,12 +51,17 @@ impl Registry {
         if members.stage >= if top_level { Stage::Stopping } else { Stage::Killing } {
             return Err(Fault::ShuttingDown);
         }
-        if members.live.len() >= self.limit as usize {
+        if members.live.len() >= self.limit as usize && self.count(&members) >= self.limit as usize
+        {
             return Err(Fault::CapacityExceeded);
         }
         members.started += 1;
         let order = top_level.then_some(members.started);
-        Ok(members.live.insert((actor, order)).try_into().expect("keys stay below the limit"))
+        Ok(members.live.insert((actor, order)).try_into().expect("fewer than 2^32 actors"))
+    }
+
+    pub(crate) fn note_exit(&self) {
+        self.exits.fetch_add(1, Ordering::Relaxed);
     }
 
     pub(crate) fn leave(&self, key: u32) {
@@ -66,8 +74,13 @@ impl Registry {
         }
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.members.lock().live.len()
+    /// How many actors have yet to exit.
+    pub(crate) fn alive(&self) -> usize {
+        self.count(&self.members.lock())
+    }
+
+    fn count(&self, members: &Members) -> usize {
+        (members.started - self.exits.load(Ordering::Relaxed)) as usize
     }
 
     /// Moves on to `stage`, unless already there. Returns the actors that it concerns: top-level
@@ -90,7 +103,7 @@ impl Registry {
     pub(crate) async fn emptied(&self) {
         loop {
             let emptied = self.emptied.notified();
-            if self.len() == 0 {
+            if self.members.lock().live.is_empty() {
                 return;
             }
             emptied.await;

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use callboard_behavior::host::Environment;
@@ -26,6 +26,8 @@ struct Owner(Arc<Shared>);
 
 /// What every actor of a system can reach.
 pub(crate) struct Shared {
+    /// Tells its actors' ids from those of any other system, alive or not. Zero is the testkit's.
+    pub(crate) number: usize,
     pub(crate) scheduler: Scheduler,
     pub(crate) registry: Registry,
     pub(crate) alarms: Alarms,
@@ -144,7 +146,7 @@ impl System {
 
     /// How many actors are alive, children included.
     pub fn actors(&self) -> usize {
-        self.0.0.registry.len()
+        self.0.0.registry.alive()
     }
 
     /// How many values have gone to custody.
@@ -236,9 +238,11 @@ impl SystemBuilder {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn build(self) -> System {
+        static NUMBERS: AtomicUsize = AtomicUsize::new(1);
         let tokio = tokio::runtime::Handle::current();
         let workers = self.workers.unwrap_or_else(|| tokio.metrics().num_workers());
         let shared = Arc::new(Shared {
+            number: NUMBERS.fetch_add(1, Ordering::Relaxed),
             scheduler: Scheduler::new(workers),
             registry: Registry::new(self.max_actors),
             alarms: Alarms::default(),

@@ -1,11 +1,13 @@
 //! Who waits for whom. Each actor records its own waits, and whoever adds one then looks for a way
 //! back to itself. Of two that race to close a cycle, at least one therefore sees it.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
 
+use callboard_behavior::host::Pace;
 use callboard_behavior::port::{Ticket, Wait};
 use callboard_behavior::{ActorId, Fault};
 
@@ -14,29 +16,72 @@ use crate::mailbox::InLine;
 use crate::signal::Notice;
 
 tokio::task_local! {
-    /// The actor whose mail is held by the current task.
-    pub(crate) static HELD: Arc<dyn AnyCell>;
+    /// The actor whose mail the current task holds, or may hold at its concurrent limit.
+    pub(crate) static OWNER: (Arc<dyn AnyCell>, Pace);
+}
+
+/// What an actor waits for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    /// Room in a mailbox. This is the one wait that can be excused.
+    Room(Ticket),
+    Answer,
+    /// It holds mail only at the concurrent limit, and then any other answer would do as well.
+    ConcurrentAnswer,
 }
 
 /// One reason why an actor takes no mail.
 #[derive(Clone)]
 pub(crate) struct Edge {
     on: Arc<dyn AnyCell>,
-    /// Its place in line if it waits for room, a wait that can be excused. `None` for an answer.
-    ticket: Option<Ticket>,
+    need: Need,
+}
+
+pub(crate) type EdgeKey = (ActorId, Need);
+
+impl Edge {
+    fn key(&self) -> EdgeKey {
+        (self.on.id(), self.need)
+    }
+}
+
+/// An actor's records. Equal edges are counted, so a thousand asks of one actor are one step.
+#[derive(Default)]
+pub(crate) struct Waits {
+    edges: BTreeMap<EdgeKey, (Edge, usize)>,
+    pub(crate) at_limit: bool,
+}
+
+impl Waits {
+    pub(crate) fn add(&mut self, edge: &Edge) {
+        self.edges.entry(edge.key()).or_insert_with(|| (edge.clone(), 0)).1 += 1;
+    }
+
+    /// Returns the edge if that was the last of its kind.
+    pub(crate) fn remove(&mut self, key: EdgeKey) -> Option<Edge> {
+        let Entry::Occupied(mut entry) = self.edges.entry(key) else { return None };
+        entry.get_mut().1 -= 1;
+        (entry.get().1 == 0).then(|| entry.remove().0)
+    }
+
+    pub(crate) fn holding(&self) -> Vec<Edge> {
+        let edges = self.edges.values().map(|(edge, _)| edge);
+        edges.filter(|edge| self.at_limit || edge.need != Need::ConcurrentAnswer).cloned().collect()
+    }
 }
 
 /// An edge in its actor's records.
 pub(crate) struct Recorded {
     by: Arc<dyn AnyCell>,
-    key: usize,
+    key: EdgeKey,
     ended: AtomicBool,
 }
 
 impl Recorded {
-    fn new(by: &Arc<dyn AnyCell>, on: &Arc<dyn AnyCell>, ticket: Option<Ticket>) -> Self {
-        let key = by.add_wait(Edge { on: Arc::clone(on), ticket });
-        Recorded { by: Arc::clone(by), key, ended: AtomicBool::new(false) }
+    fn new(by: &Arc<dyn AnyCell>, on: &Arc<dyn AnyCell>, need: Need) -> Self {
+        let edge = Edge { on: Arc::clone(on), need };
+        by.add_wait(&edge);
+        Recorded { by: Arc::clone(by), key: edge.key(), ended: AtomicBool::new(false) }
     }
 }
 
@@ -81,32 +126,38 @@ impl InLine for Waiter {
     }
 }
 
-/// Records that `asker` is held until `asked` answers.
+/// Records that `asker` waits, at `pace`, until `asked` answers.
 ///
-/// A cycle of answers can never end, so it is refused. Any other cycle has a wait for room in it,
-/// which is excused.
+/// A cycle of holding answers can never end, so it is refused. In any other cycle, the waits for
+/// room are excused.
 pub(crate) fn for_answer(
     asker: &Arc<dyn AnyCell>,
     asked: &Arc<dyn AnyCell>,
+    pace: Pace,
 ) -> Result<Recorded, Fault> {
-    let wait = Recorded::new(asker, asked, None);
-    while let Some(way) = way_back(asked, asker.id(), |_| true) {
-        let Way::ThroughLine(mailbox, ticket) = way else { return Err(Fault::Deadlock) };
-        if way_back(asked, asker.id(), |edge| edge.ticket.is_none()).is_some() {
+    let need = if pace == Pace::Hold { Need::Answer } else { Need::ConcurrentAnswer };
+    let wait = Recorded::new(asker, asked, need);
+    if leads_back(asked, asker.id()) {
+        if need == Need::Answer && is_stuck_behind(asked, asker.id()) {
             return Err(Fault::Deadlock);
         }
-        if !mailbox.excuse(ticket) {
-            // That sender is still joining the line, and will find this cycle itself.
-            break;
-        }
+        excuse_cycles(asker);
     }
     Ok(wait)
+}
+
+/// Records whether `actor` is at its concurrent limit, where its concurrent asks hold its mail.
+pub(crate) fn note_limit(actor: &Arc<dyn AnyCell>, at_limit: bool) {
+    actor.set_at_limit(at_limit);
+    if at_limit {
+        excuse_cycles(actor);
+    }
 }
 
 /// Puts `sender` in line for room in `full`. Returns no ticket if it must not wait, or need not.
 pub(crate) fn pause(sender: &Arc<dyn AnyCell>, full: &Arc<dyn AnyCell>) -> Option<Ticket> {
     let ticket = full.issue_ticket();
-    let waiter = Waiter::Paused(Recorded::new(sender, full, Some(ticket)));
+    let waiter = Waiter::Paused(Recorded::new(sender, full, Need::Room(ticket)));
     if !full.join_line(ticket, waiter) {
         return None;
     }
@@ -119,8 +170,8 @@ pub(crate) fn pause(sender: &Arc<dyn AnyCell>, full: &Arc<dyn AnyCell>) -> Optio
 /// Puts the current task in line for room in `full`. Returns no ticket if it has a place at once.
 pub(crate) fn for_room(full: &Arc<dyn AnyCell>, waker: Waker) -> Option<Ticket> {
     let ticket = full.issue_ticket();
-    let held = HELD.try_with(Arc::clone).ok();
-    let wait = held.as_ref().map(|held| Recorded::new(held, full, Some(ticket)));
+    let held = OWNER.try_with(|(owner, _)| Arc::clone(owner)).ok();
+    let wait = held.as_ref().map(|held| Recorded::new(held, full, Need::Room(ticket)));
     if !full.join_line(ticket, Waiter::Task(waker, wait)) {
         return None;
     }
@@ -132,29 +183,52 @@ pub(crate) fn for_room(full: &Arc<dyn AnyCell>, waker: Waker) -> Option<Ticket> 
 
 /// Whether `from` is `to`, or waits for it through any chain of actors.
 pub(crate) fn leads_back(from: &Arc<dyn AnyCell>, to: ActorId) -> bool {
-    way_back(from, to, |_| true).is_some()
+    from.id() == to || walk(from).iter().any(|(_, edge)| edge.on.id() == to)
 }
 
-#[derive(Clone)]
-enum Way {
-    AllAnswers,
-    ThroughLine(Arc<dyn AnyCell>, Ticket),
-}
-
-fn way_back(from: &Arc<dyn AnyCell>, to: ActorId, follow: fn(&Edge) -> bool) -> Option<Way> {
-    let (mut seen, mut frontier) = (BTreeSet::new(), Vec::new());
-    let mut next = Some((Arc::clone(from), Way::AllAnswers));
-    while let Some((actor, way)) = next {
-        if actor.id() == to {
-            return Some(way);
+/// Whether `actor` can answer nothing until `blocker` does.
+///
+/// A walk sees each actor at another moment, so it can join waits that never held together. Going
+/// back over them proves each one against an actor that is already known to be stuck.
+fn is_stuck_behind(actor: &Arc<dyn AnyCell>, blocker: ActorId) -> bool {
+    let mut stuck = BTreeSet::from([blocker]);
+    for (by, edge) in walk_along(actor, |need| need == Need::Answer).into_iter().rev() {
+        if stuck.contains(&edge.on.id()) && by.waits().iter().any(|now| now.key() == edge.key()) {
+            stuck.insert(by.id());
         }
-        for edge in actor.waits().into_iter().filter(follow) {
-            if seen.insert(edge.on.id()) {
-                let in_line = edge.ticket.map(|ticket| Way::ThroughLine(edge.on.clone(), ticket));
-                frontier.push((edge.on, in_line.unwrap_or_else(|| way.clone())));
-            }
-        }
-        next = frontier.pop();
     }
-    None
+    stuck.contains(&actor.id())
+}
+
+/// Breaks every cycle through `actor` that has a wait for room in it. A sender that is still joining
+/// its line cannot be excused, and will find the cycle itself.
+fn excuse_cycles(actor: &Arc<dyn AnyCell>) {
+    for (_, edge) in walk(actor).into_iter().rev() {
+        if let Need::Room(ticket) = edge.need
+            && leads_back(&edge.on, actor.id())
+        {
+            edge.on.excuse(ticket);
+        }
+    }
+}
+
+fn walk(from: &Arc<dyn AnyCell>) -> Vec<(Arc<dyn AnyCell>, Edge)> {
+    walk_along(from, |_| true)
+}
+
+/// Every wait that can be reached from `from`, with its actor, nearest first.
+fn walk_along(from: &Arc<dyn AnyCell>, follow: fn(Need) -> bool) -> Vec<(Arc<dyn AnyCell>, Edge)> {
+    let waits_of = |actor: Arc<dyn AnyCell>| {
+        let edges = actor.waits().into_iter().filter(move |edge| follow(edge.need));
+        edges.map(move |edge| (Arc::clone(&actor), edge))
+    };
+    let mut found: Vec<_> = waits_of(Arc::clone(from)).collect();
+    let (mut seen, mut next) = (BTreeSet::new(), 0);
+    while let Some((_, Edge { on, .. })) = found.get(next) {
+        if on.id() != from.id() && seen.insert(on.id()) {
+            found.extend(waits_of(Arc::clone(on)));
+        }
+        next += 1;
+    }
+    found
 }

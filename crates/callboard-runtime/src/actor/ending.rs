@@ -4,9 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use callboard_behavior::port::Process;
-use callboard_behavior::{Behavior, ChildEvent, Event, Exit, Fault, Reason, Verdict};
+use callboard_behavior::{Behavior, ChildEvent, Event, Exit, Failure, Fault, Reason, Verdict};
 
-use super::{Actor, Ledger};
+use super::{Actor, Ledger, failure_of};
 use crate::cell::Cell;
 use crate::signal::Order;
 
@@ -112,7 +112,7 @@ impl<B: Behavior> Actor<B> {
 
     /// Ends the behaviour. Its tasks run on, and whatever comes for it from now on goes to custody.
     #[cold]
-    pub(super) fn end(&mut self, cell: &Arc<Cell<B>>, exit: Exit) {
+    pub(super) fn end(&mut self, cell: &Arc<Cell<B>>, mut exit: Exit) {
         if matches!(exit, Exit::Failed(_) | Exit::Panicked(_)) {
             tracing::error!(actor = cell.name(), exit = ?exit, "an actor ended abnormally");
         }
@@ -121,13 +121,15 @@ impl<B: Behavior> Actor<B> {
         }
         self.phase = Phase::Reaping;
         self.abandon_mail(cell, &exit);
-        // These run the application's `Drop` code, which is free to panic too.
-        let dropped = [
-            catch_unwind(AssertUnwindSafe(|| self.stop_listening(cell))),
-            catch_unwind(AssertUnwindSafe(|| drop(self.state.take()))),
-        ];
-        if dropped.iter().any(Result::is_err) {
-            tracing::error!(actor = cell.name(), "dropping an actor panicked");
+        // These run the application's `Drop` code. Each panic there is one value fewer to drop.
+        while let Some(failure) = survive(|| {
+            self.stop_listening(cell);
+            drop(self.state.take());
+        }) {
+            tracing::error!(actor = cell.name(), %failure, "dropping an actor panicked");
+            if exit.is_normal() {
+                exit = Exit::Panicked(failure);
+            }
         }
         let Some(ledger) = &mut self.ties.ledger else { return self.announce(cell, exit) };
         ledger.work.expire_all(Fault::Stopped);
@@ -156,6 +158,7 @@ impl<B: Behavior> Actor<B> {
 
     fn announce(&mut self, cell: &Cell<B>, exit: Exit) {
         self.phase = Phase::Lingering;
+        cell.system.registry.note_exit();
         cell.announce_exit(&exit);
         if let Some(parent) = self.ties.parent.take() {
             parent.hear(cell, ChildEvent::Exited(exit));
@@ -169,4 +172,9 @@ impl<B: Behavior> Actor<B> {
         }
         cell.system.registry.leave(self.registry_key);
     }
+}
+
+/// Runs application code where a panic must not cut the runtime's own work short.
+pub(super) fn survive(code: impl FnOnce()) -> Option<Failure> {
+    catch_unwind(AssertUnwindSafe(code)).err().map(failure_of)
 }

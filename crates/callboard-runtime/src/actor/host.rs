@@ -11,8 +11,8 @@ use callboard_behavior::{
 use futures_util::Stream;
 
 use super::Ties;
+use super::settling::{Answer, launcher};
 use super::timers::Due;
-use super::work::{Answer, launcher};
 use crate::cell::{AnyCell, Cell, recognise};
 use crate::clock::deadline;
 use crate::signal::{Order, Signal, TimerKey};
@@ -80,6 +80,12 @@ impl<'a, B: Behavior> Turn<'a, B> {
         key
     }
 
+    pub(super) fn note_limit(&mut self) {
+        if let Some(at_limit) = self.ties.ledger().work.crossed_limit() {
+            waits::note_limit(&self.cell.retain(), at_limit);
+        }
+    }
+
     pub(super) fn set_alarm(&mut self) {
         let timers = &mut self.ties.ledger().timers;
         if let Some(at) = timers.earlier_alarm() {
@@ -133,19 +139,20 @@ impl<B: Behavior> Host for Turn<'_, B> {
         Expected { pace, timeout, from }: Expected<'_>,
         finish: impl FnOnce(Result<T, Fault>) -> Outcome<B::Fact, B::Report> + Send + 'static,
     ) -> Option<ReplyTo<T>> {
-        let asked = from.filter(|_| pace == Pace::Hold).and_then(recognise);
-        let wait =
-            match asked.map(|asked| waits::for_answer(&self.cell.retain(), &asked)).transpose() {
-                Ok(wait) => wait,
-                Err(fault) => {
-                    self.settle(finish(Err(fault)));
-                    return None;
-                }
-            };
+        let asked = from.filter(|_| pace != Pace::Background).and_then(recognise);
+        let wait = asked.map(|asked| waits::for_answer(&self.cell.retain(), &asked, pace));
+        let wait = match wait.transpose() {
+            Ok(wait) => wait,
+            Err(fault) => {
+                self.settle(finish(Err(fault)));
+                return None;
+            }
+        };
         let id = self.ties.ledger().work.next_id();
         let answer = Answer::new(Arc::clone(self.cell), id, Box::new(finish), wait);
         let timeout = timeout.map(|timeout| self.add_timer(timeout, Due::Timeout(id)));
         self.ties.ledger().work.add_answer(id, pace, Arc::clone(&answer) as _, timeout);
+        self.note_limit();
         Some(ReplyTo::new(answer))
     }
 
@@ -160,6 +167,7 @@ impl<B: Behavior> Host for Turn<'_, B> {
         let work = &mut self.ties.ledger().work;
         let id = work.next_id();
         work.add_task(id, pace, launcher(self.cell, (id, pace), (task, uses, carry), finish));
+        self.note_limit();
     }
 
     fn set_timer(&mut self, label: Option<Label>, delay: Duration, fact: B::Fact) {

@@ -4,6 +4,7 @@ mod children;
 mod ending;
 mod host;
 mod ledger;
+mod settling;
 mod signals;
 mod streams;
 mod timers;

@@ -9,7 +9,11 @@ use tokio::time::Instant;
 use super::timers::Due;
 use super::{Actor, Turn};
 use crate::cell::Cell;
+use crate::mailbox::free_if_empty;
 use crate::signal::{Notice, Signal, TimerKey};
+
+/// A larger buffer is left from a burst, and is given back once it is empty.
+const KEPT_SIGNALS: usize = 64;
 
 impl<B: Behavior> Actor<B> {
     /// Takes a signal or a stream's item, if there is one.
@@ -17,6 +21,9 @@ impl<B: Behavior> Actor<B> {
     pub(super) fn step_ledger(&mut self, cell: &Arc<Cell<B>>) -> bool {
         let ledger = self.ties.ledger();
         if let Some(signal) = ledger.signals.pop_front() {
+            if ledger.signals.capacity() > KEPT_SIGNALS {
+                free_if_empty(&mut ledger.signals);
+            }
             self.on_signal(cell, signal);
             self.note_started(cell);
             return true;
@@ -39,6 +46,7 @@ impl<B: Behavior> Actor<B> {
                 if let Some(timeout) = ledger.work.remove(work) {
                     ledger.timers.cancel_timeout(timeout);
                 }
+                Turn::new(cell, &mut self.ties).note_limit();
                 match outcome {
                     Outcome::Fact(fact) => self.other_turn(cell, Event::Fact(fact)),
                     outcome => Turn::new(cell, &mut self.ties).settle(outcome),

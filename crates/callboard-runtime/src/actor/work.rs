@@ -1,22 +1,16 @@
 //! An actor's outstanding tasks and asks, and what they do to its mail.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use callboard_behavior::host::{Outcome, Pace, Responder};
-use callboard_behavior::{Behavior, Fault, Parcel, Reason, Task};
-use futures_util::FutureExt;
+use callboard_behavior::Fault;
+use callboard_behavior::host::Pace;
 use tokio::task::AbortHandle;
 
-use super::failure_of;
-use crate::cell::{AnyCell, Cell};
-use crate::lock::Lock;
-use crate::signal::{Signal, TimerKey, WorkId};
-use crate::waits::{HELD, Recorded};
-
-/// Starts a task, and returns what cancels it if anything can.
-type Launch = Box<dyn FnOnce() -> Option<AbortHandle> + Send>;
+use super::ending::survive;
+use super::settling::{Expire, Launch};
+use crate::mailbox::free_if_empty;
+use crate::signal::{TimerKey, WorkId};
 
 #[derive(Default)]
 pub(super) struct Outstanding {
@@ -26,6 +20,7 @@ pub(super) struct Outstanding {
     concurrent: u32,
     /// The limit of the latest concurrent effect.
     limit: u32,
+    was_at_limit: bool,
     holding_tasks: Lane,
     concurrent_tasks: Lane,
     /// How many pieces of work the actor's exit does not wait for.
@@ -51,7 +46,18 @@ enum Kind {
 impl Outstanding {
     #[inline]
     pub(super) fn holds_mail(&self) -> bool {
-        self.holds > 0 || (self.concurrent > 0 && self.concurrent >= self.limit)
+        self.holds > 0 || self.is_at_limit()
+    }
+
+    #[inline]
+    fn is_at_limit(&self) -> bool {
+        self.concurrent > 0 && self.concurrent >= self.limit
+    }
+
+    /// Whether concurrent work is at its limit, if that has changed since this was last asked.
+    pub(super) fn crossed_limit(&mut self) -> Option<bool> {
+        let at_limit = self.is_at_limit();
+        (std::mem::replace(&mut self.was_at_limit, at_limit) != at_limit).then_some(at_limit)
     }
 
     pub(super) fn has_holds(&self) -> bool {
@@ -114,8 +120,7 @@ impl Outstanding {
             return timeout;
         }
         if let Some(lane) = self.lane(pace) {
-            // A task that was cancelled in the queue never counted as running.
-            lane.running = lane.running.saturating_sub(1);
+            lane.running -= 1;
         }
         self.launch_queued(pace);
         None
@@ -137,6 +142,9 @@ impl Outstanding {
             lane.running += 1;
             self.all.insert(id, Work { pace, kind: Kind::Task(launch()) });
         }
+        if let Some(lane) = self.lane(pace).filter(|lane| lane.running == 0) {
+            free_if_empty(&mut lane.queued);
+        }
     }
 
     /// Ends one ask with `fault`, unless its answer is already on the way.
@@ -152,107 +160,17 @@ impl Outstanding {
 
     /// Cancels every task that can be. Each still settles, with what it carried.
     pub(super) fn cancel_tasks(&mut self) {
-        self.holding_tasks.queued.clear();
-        self.concurrent_tasks.queued.clear();
+        for lane in [&mut self.holding_tasks, &mut self.concurrent_tasks] {
+            for (_, launch) in std::mem::take(&mut lane.queued) {
+                // It settles as if it had run.
+                lane.running += 1;
+                survive(|| drop(launch));
+            }
+        }
         for work in self.all.values() {
             if let Kind::Task(Some(task)) = &work.kind {
                 task.abort();
             }
         }
     }
-}
-
-pub(super) trait Expire: Send + Sync {
-    fn expire(&self, fault: Fault);
-}
-
-/// An answer that an actor waits for. The reply, a drop and the timeout race, and the first counts.
-pub(super) struct Answer<B: Behavior, T> {
-    actor: Arc<Cell<B>>,
-    id: WorkId,
-    open: Lock<Option<Open<B, T>>>,
-}
-
-type Open<B, T> = (Finish<B, T>, Option<Recorded>);
-type Finish<B, T> = Box<dyn FnOnce(Result<T, Fault>) -> Settled<B> + Send>;
-type Settled<B> = Outcome<<B as Behavior>::Fact, <B as Behavior>::Report>;
-
-impl<B: Behavior, T> Answer<B, T> {
-    pub(super) fn new(
-        actor: Arc<Cell<B>>,
-        id: WorkId,
-        finish: Finish<B, T>,
-        wait: Option<Recorded>,
-    ) -> Arc<Self> {
-        Arc::new(Answer { actor, id, open: Lock::new(Some((finish, wait))) })
-    }
-}
-
-impl<B: Behavior, T> Responder<T> for Answer<B, T> {
-    fn respond(&self, answer: Result<T, Fault>) -> Option<T> {
-        let open = self.open.lock().take();
-        let Some((finish, wait)) = open else { return answer.ok() };
-        drop(wait);
-        self.actor.post(Signal::Settled(self.id, finish(answer)));
-        None
-    }
-}
-
-impl<B: Behavior, T> Expire for Answer<B, T> {
-    fn expire(&self, fault: Fault) {
-        self.respond(Err(fault));
-    }
-}
-
-/// A task's promise to settle exactly once, which it keeps even if it is dropped.
-struct Settling<B: Behavior, C: Send + 'static> {
-    actor: Arc<Cell<B>>,
-    id: WorkId,
-    carry: Option<C>,
-}
-
-impl<B: Behavior, C: Send + 'static> Drop for Settling<B, C> {
-    fn drop(&mut self) {
-        if let Some(carry) = self.carry.take() {
-            let outcome = match size_of::<C>() {
-                0 => Outcome::Nothing,
-                _ => Outcome::Leftover(Reason::Interrupted, Parcel::new(carry)),
-            };
-            self.actor.post(Signal::Settled(self.id, outcome));
-        }
-    }
-}
-
-pub(super) fn launcher<B: Behavior, T: Task, C: Send + 'static>(
-    actor: &Arc<Cell<B>>,
-    (id, pace): (WorkId, Pace),
-    (task, uses, carry): (T, T::Uses, C),
-    finish: impl FnOnce(T::Output, C) -> Settled<B> + Send + 'static,
-) -> Launch {
-    let tokio = actor.system.tokio.clone();
-    let held = (pace == Pace::Hold).then(|| actor.retain());
-    let settling = Settling { actor: Arc::clone(actor), id, carry: Some(carry) };
-    let run = async move {
-        let mut settling = settling;
-        let work = async move {
-            match held {
-                Some(held) => HELD.scope(held, task.run(uses)).await,
-                None => task.run(uses).await,
-            }
-        };
-        match AssertUnwindSafe(work).catch_unwind().await {
-            Ok(output) => {
-                let outcome = settling.carry.take().map(|carry| finish(output, carry));
-                settling.actor.post(Signal::Settled(id, outcome.unwrap_or(Outcome::Nothing)));
-            }
-            Err(panic) => settling.actor.post(Signal::TaskPanicked(failure_of(panic))),
-        }
-    };
-    Box::new(move || {
-        if T::BLOCKS {
-            tokio.clone().spawn_blocking(move || tokio.block_on(run));
-            return None;
-        }
-        Some(tokio.spawn(run).abort_handle())
-    })
 }

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 
 use super::Cell;
 use crate::signal::{Notice, Order, Signal};
-use crate::waits::{Edge, Waiter};
+use crate::waits::{Edge, EdgeKey, Waiter};
 
 /// How far an actor has got towards its end.
 #[derive(Clone)]
@@ -26,8 +26,9 @@ pub(crate) trait AnyCell: Process {
     fn add_watcher(&self, watcher: Arc<dyn AnyCell>);
     fn remove_watcher(&self, watcher: ActorId);
 
-    fn add_wait(&self, edge: Edge) -> usize;
-    fn remove_wait(&self, key: usize);
+    fn add_wait(&self, edge: &Edge);
+    fn remove_wait(&self, key: EdgeKey);
+    fn set_at_limit(&self, at_limit: bool);
     fn waits(&self) -> Vec<Edge>;
 
     fn issue_ticket(&self) -> Ticket;
@@ -92,19 +93,21 @@ impl<B: Behavior> AnyCell for Cell<B> {
         drop(removed);
     }
 
-    fn add_wait(&self, edge: Edge) -> usize {
-        self.inbox.lock().rare().waits.insert(edge)
+    fn add_wait(&self, edge: &Edge) {
+        self.inbox.lock().rare().waits.add(edge);
     }
 
-    fn remove_wait(&self, key: usize) {
+    fn remove_wait(&self, key: EdgeKey) {
         let removed = self.inbox.lock().rare().waits.remove(key);
         drop(removed);
     }
 
+    fn set_at_limit(&self, at_limit: bool) {
+        self.inbox.lock().rare().waits.at_limit = at_limit;
+    }
+
     fn waits(&self) -> Vec<Edge> {
-        let inbox = self.inbox.lock();
-        let waits = inbox.rare.iter().flat_map(|rare| rare.waits.iter().take(rare.waits.len()));
-        waits.map(|(_, edge)| edge.clone()).collect()
+        self.inbox.lock().rare.as_ref().map(|rare| rare.waits.holding()).unwrap_or_default()
     }
 
     fn issue_ticket(&self) -> Ticket {

@@ -13,7 +13,6 @@ use std::sync::{Arc, Weak};
 use callboard_behavior::host::Outcome;
 use callboard_behavior::port::Process;
 use callboard_behavior::{ActorId, Behavior, Exit, Fault, Parcel, Reason};
-use slab::Slab;
 use tokio::sync::watch;
 
 pub(crate) use erased::{AnyCell, Progress, recognise};
@@ -23,7 +22,7 @@ use crate::lock::{Guard, Lock};
 use crate::mailbox::Mailbox;
 use crate::signal::{Notice, Order, Signal};
 use crate::system::Shared;
-use crate::waits::{Edge, Waiter};
+use crate::waits::{Waiter, Waits};
 
 /// Past this many unread signals, a child that reports is paused.
 const REPORT_BACKLOG: usize = 4096;
@@ -51,7 +50,7 @@ struct Inbox<B: Behavior> {
 struct Rare<B: Behavior> {
     signals: VecDeque<Signal<B>>,
     paused_reporters: Vec<Arc<dyn AnyCell>>,
-    waits: Slab<Edge>,
+    waits: Waits,
     watchers: BTreeMap<ActorId, Arc<dyn AnyCell>>,
     progress: Option<watch::Sender<Progress>>,
 }
@@ -74,7 +73,7 @@ impl<B: Behavior> Inbox<B> {
             Box::new(Rare {
                 signals: VecDeque::new(),
                 paused_reporters: Vec::new(),
-                waits: Slab::new(),
+                waits: Waits::default(),
                 watchers: BTreeMap::new(),
                 progress: None,
             })
@@ -200,6 +199,14 @@ impl<B: Behavior> Cell<B> {
 
     pub(crate) fn exit(&self) -> Option<Exit> {
         self.inbox.lock().exit.clone()
+    }
+
+    /// Whether a task may start: not once the actor has been told to die, or its gate has shut.
+    pub(crate) fn may_start_task(&self) -> bool {
+        if !self.system.is_open() {
+            self.order(Order::Kill);
+        }
+        self.inbox.lock().order != Order::Kill
     }
 
     /// Marks the actor as gone for good.

@@ -11,7 +11,7 @@ use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes};
 
 use super::{AnyCell, Cell};
 use crate::actor::Actor;
-use crate::waits::{self, HELD, Waiter};
+use crate::waits::{self, OWNER, Waiter};
 
 /// What became of a message that entered.
 pub(crate) struct Entered<B: Behavior> {
@@ -72,7 +72,7 @@ impl<B: Behavior<Mail: Includes<M>>, M: Send + 'static> Port<M> for Cell<B> {
 
 impl<B: Behavior> Process for Cell<B> {
     fn id(&self) -> ActorId {
-        ActorId::new(self.system.scheduler.key(), self.serial)
+        ActorId::new(self.system.number, self.serial)
     }
 
     fn name(&self) -> &'static str {
@@ -110,8 +110,10 @@ impl<B: Behavior> Process for Cell<B> {
     fn poll_request(&self, cx: &mut Context<'_>) -> Poll<Result<Option<Arc<dyn Wait>>, Fault>> {
         // A request that runs on the caller's thread never waits, so a loop of them has to yield.
         ready!(tokio::task::coop::poll_proceed(cx)).made_progress();
-        Poll::Ready(match HELD.try_with(Arc::clone) {
-            Ok(held) => Ok(Some(Arc::new(waits::for_answer(&held, &self.retain())?))),
+        Poll::Ready(match OWNER.try_with(Clone::clone) {
+            Ok((owner, pace)) => {
+                Ok(Some(Arc::new(waits::for_answer(&owner, &self.retain(), pace)?)))
+            }
             Err(_) => Ok(None),
         })
     }

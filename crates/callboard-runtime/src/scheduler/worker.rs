@@ -66,7 +66,9 @@ impl Worker<'_> {
             return Poll::Ready(true);
         }
         let mut lobby = self.scheduler.lobby.lock();
-        if lobby.closed || !lobby.jobs.is_empty() {
+        // A worker that queued a job since the last look has found no sleeper to recruit.
+        let missed = || self.scheduler.queues.iter().any(|queue| !queue.lock().is_empty());
+        if lobby.closed || !lobby.jobs.is_empty() || missed() {
             return Poll::Ready(!lobby.closed);
         }
         lobby.sleepers.push((self.index, cx.waker().clone()));
