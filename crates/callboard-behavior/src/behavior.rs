@@ -82,9 +82,10 @@ pub trait Handles<F>: Behavior {
 
 /// A closed sum, of mail or of effects, that has `T` among its cases. Every type includes itself.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` does not include `{T}`",
+    message = "`{T}` is neither a declared effect nor a message that the receiver handles",
+    label = "`{Self}` does not include it",
     note = "a message needs a handler in the receiver's `#[behavior]` block",
-    note = "an effect has to be declared in `#[behavior(effects = ...)]`"
+    note = "an effect has to be in `#[behavior(effects = ...)]`, alone or in an `#[effects]` enum"
 )]
 pub trait Includes<T>: Sized {
     /// Wraps the case.

@@ -10,7 +10,7 @@ use crate::syntax::{argument_of, last_segment};
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let Options { effects, resources, report } = Options::parse(options)?;
     let mut block: ItemImpl = syn::parse2(item)?;
-    let handlers = read_handlers(&mut block)?;
+    let (handlers, mistakes) = read_handlers(&mut block);
     let (self_ty, generics) = (&*block.self_ty, &block.generics);
     let (parameters, _, bounds) = generics.split_for_impl();
 
@@ -31,6 +31,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
     });
 
     Ok(quote! {
+        #mistakes
         #block
 
         #[allow(unused_variables, unreachable_code, non_camel_case_types, private_interfaces)]
@@ -122,12 +123,21 @@ impl Options {
     }
 }
 
-fn read_handlers(block: &mut ItemImpl) -> syn::Result<Vec<Handler>> {
+/// The handlers, and an error for each other method. The behaviour is written all the same, or every
+/// use of it would add an error that hides the real one.
+fn read_handlers(block: &mut ItemImpl) -> (Vec<Handler>, TokenStream) {
     let methods = block.items.iter_mut().filter_map(|item| match item {
         ImplItem::Fn(method) => Some(method),
         _ => None,
     });
-    methods.map(|method| Handler::read(method, &block.self_ty)).collect()
+    let (mut handlers, mut mistakes) = (Vec::new(), TokenStream::new());
+    for method in methods {
+        match Handler::read(method, &block.self_ty) {
+            Ok(handler) => handlers.push(handler),
+            Err(mistake) => mistakes.extend(mistake.into_compile_error()),
+        }
+    }
+    (handlers, mistakes)
 }
 
 fn hook(

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::{FnArg, Ident, ImplItemFn, ReturnType, Type};
+use syn::{FnArg, Ident, ImplItemFn, ReturnType, Token, Type};
 
 use crate::syntax::{argument_of, without_self};
 
@@ -24,6 +24,7 @@ pub(crate) struct Handler {
     /// Without its `At`. Only a hook may have none.
     pub(crate) input: Option<Type>,
     timed: bool,
+    asyncness: Option<Token![async]>,
     returns_actions: bool,
 }
 
@@ -32,10 +33,6 @@ impl Handler {
     pub(crate) fn read(method: &mut ImplItemFn, self_ty: &Type) -> syn::Result<Self> {
         let marked = take_marker(method);
         let signature = &method.sig;
-        if let Some(keyword) = &signature.asyncness {
-            let advice = "a handler awaits nothing: put async work in a `#[task]`, and return that";
-            return Err(syn::Error::new_spanned(keyword, advice));
-        }
         let inputs: Vec<_> = signature.inputs.iter().collect();
         let written = match (&inputs[..], marked) {
             ([FnArg::Receiver(_)], Some(Role::Start | Role::Stop)) => None,
@@ -53,6 +50,7 @@ impl Handler {
         Ok(Handler {
             method: signature.ident.clone(),
             role: marked.unwrap_or(inferred),
+            asyncness: signature.asyncness,
             timed: untimed.is_some(),
             returns_actions: !matches!(signature.output, ReturnType::Default),
             input,
@@ -61,6 +59,10 @@ impl Handler {
 
     /// An expression of type `Acted<Self>` that gives the handler `input`, at the time `now`.
     pub(crate) fn call(&self, input: &TokenStream, now: &Ident) -> TokenStream {
+        if let Some(keyword) = self.asyncness {
+            let advice = "a handler awaits nothing: put async work in a `#[task]`, and return that";
+            return syn::Error::new_spanned(keyword, advice).into_compile_error();
+        }
         let (method, span) = (&self.method, self.method.span());
         let argument = match (&self.input, self.timed) {
             (None, _) => TokenStream::new(),
