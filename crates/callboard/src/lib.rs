@@ -24,3 +24,7 @@ pub mod prelude {
         behavior, effects, request, send, task,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/actors.md")]
+struct ActorsManual;
