@@ -124,10 +124,12 @@ pub enum Pace {
 }
 
 impl Pace {
+    /// [`Pace::Concurrent`] with this limit.
+    ///
     /// # Panics
     /// If `limit` is zero.
     #[track_caller]
-    pub(crate) fn concurrent(limit: u32) -> Pace {
+    pub fn concurrent(limit: u32) -> Pace {
         Pace::Concurrent(NonZeroU32::new(limit).expect("a concurrency limit is at least 1"))
     }
 }

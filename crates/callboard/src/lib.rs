@@ -3,6 +3,11 @@
 //! A handler takes its state and one input, and returns its effects as values. The runtime carries
 //! them out, so a handler can be tested by calling it.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
+#[cfg(feature = "gateway")]
+pub mod gateway;
+
 pub use callboard_behavior::{
     Abandon, Acted, Actions, ActorId, Addr, Answered, Ask, Asking, At, Behavior, Bounced, Call,
     ChildEvent, DEFAULT_TIMEOUT, Done, Effect, Event, Exec, Exit, Exited, Failure, Fault, Fired,
@@ -17,6 +22,11 @@ pub use callboard_runtime::{
 
 /// What writing and running an actor takes: `use callboard::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "cluster")]
+    pub use crate::cluster::{
+        Bound, Channel, Client, Cluster, Disconnected, Entry, Id, Kind, Node, Push, RemoteAsk,
+        RemoteTell, Via, channel, kind, message,
+    };
     pub use crate::{
         Acted, Actions, Addr, Answered, Ask, At, Bounced, Call, ChildEvent, Done, Exec, Exit,
         Exited, Failure, Fault, Fired, FromChild, Handle, Listen, Mail, Offer, Reply, ReplyAfter,

@@ -1,0 +1,180 @@
+//! The effects by which an actor on a node reaches global actors, channels and its client.
+
+use std::time::Duration;
+
+use callboard_behavior::host::{Expected, Host, Outcome, Pace, Scope};
+use callboard_behavior::{
+    Answered, Behavior, Bounced, DEFAULT_TIMEOUT, Effect, Fault, Handles, Parcel, Request,
+};
+use serde::de::DeserializeOwned;
+
+use crate::frame::Verb;
+use crate::hosting::Surroundings;
+use crate::limits::SEND_TIMEOUT;
+use crate::node::{Done, Node, deadline};
+use crate::router::{Destination, Letter, Sent};
+use crate::{Address, Codec, Message};
+
+/// The effect that sends a message to an [`Id`](crate::Id) or a [`Via`](crate::Via).
+///
+/// It is [`Node::tell`] for an actor, whose mail is held while the send waits for a route or for
+/// room. A send that fails comes back as `Bounced<M, A>` if the actor handles that, and otherwise
+/// goes to custody.
+#[derive(Debug, PartialEq)]
+#[must_use]
+pub struct RemoteTell<A, M> {
+    to: A,
+    message: M,
+}
+
+/// The effect that makes a request of an [`Id`](crate::Id) or a [`Via`](crate::Via).
+///
+/// It is [`Node::ask`] for an actor, whose mail is held until [`Answered`] comes back with the value
+/// `C` that it carries.
+#[derive(Debug, PartialEq)]
+#[must_use]
+pub struct RemoteAsk<A, Q, C = ()> {
+    to: A,
+    request: Q,
+    carry: C,
+    timeout: Duration,
+    pace: Pace,
+}
+
+/// The effect that sends a message to the client that is bound to this global actor now.
+///
+/// Nothing is stored or replayed. With no binding it comes back as `Bounced<M, Client>` if the actor
+/// handles that, and otherwise goes to custody.
+#[derive(Debug, PartialEq)]
+#[must_use]
+pub struct Push<M>(pub M);
+
+/// Where a [`Push`] goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Client;
+
+impl<A, M> RemoteTell<A, M> {
+    pub(crate) fn new(to: A, message: M) -> Self {
+        RemoteTell { to, message }
+    }
+}
+
+impl<A, Q> RemoteAsk<A, Q> {
+    pub(crate) fn new(to: A, request: Q) -> Self {
+        RemoteAsk { to, request, carry: (), timeout: DEFAULT_TIMEOUT, pace: Pace::Hold }
+    }
+
+    /// Carries a value, such as the call being served, to the handler of the answer.
+    pub fn carrying<C>(self, carry: C) -> RemoteAsk<A, Q, C> {
+        let RemoteAsk { to, request, timeout, pace, .. } = self;
+        RemoteAsk { to, request, carry, timeout, pace }
+    }
+}
+
+impl<A, Q, C> RemoteAsk<A, Q, C> {
+    /// Replaces the default timeout of 30 seconds.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        RemoteAsk { timeout, ..self }
+    }
+
+    /// Lets mail go on while fewer than `limit` concurrent asks and tasks are outstanding.
+    ///
+    /// # Panics
+    /// If `limit` is zero.
+    #[track_caller]
+    pub fn concurrent(self, limit: u32) -> Self {
+        RemoteAsk { pace: Pace::concurrent(limit), ..self }
+    }
+}
+
+impl<B: Behavior, A: Address, M: Message> Effect<B> for RemoteTell<A, M> {
+    fn perform(self, scope: &mut impl Scope<B>) {
+        let prepared = node_of(scope.host()).and_then(|node| {
+            let letter = node.letter(Verb::Mail, &self.message)?;
+            Ok((node, self.to.destination(), letter))
+        });
+        send(scope, prepared, self.to, self.message);
+    }
+}
+
+impl<B: Behavior, M: Message> Effect<B> for Push<M> {
+    fn perform(self, scope: &mut impl Scope<B>) {
+        let binding = Surroundings::of(scope.host()).and_then(Surroundings::binding);
+        let prepared = binding.ok_or(Fault::NotBound).and_then(|(session, token)| {
+            let letter = Letter::new(Verb::Push(token), M::NAME, Codec::Json.encode(&self.0)?);
+            Ok((node_of(scope.host())?, Destination::Place(session), letter))
+        });
+        send(scope, prepared, Client, self.0);
+    }
+}
+
+impl<B, A, Q, C> Effect<B> for RemoteAsk<A, Q, C>
+where
+    B: Handles<Answered<Q, C>>,
+    A: Address,
+    Q: Message + Request<Reply: DeserializeOwned>,
+    C: Send + 'static,
+{
+    fn perform(self, scope: &mut impl Scope<B>) {
+        let (lift, carry) = (scope.lift(), self.carry);
+        let finish = move |answer| Outcome::Fact(lift(B::fact(Answered(answer, carry))));
+        let expected = Expected { pace: self.pace, timeout: None, from: None };
+        let Some(reply_to) = scope.host().expect(expected, finish) else { return };
+        let prepared = node_of(scope.host())
+            .and_then(|node| Ok((node.letter(Verb::Mail, &self.request)?, node)));
+        let (letter, node) = match prepared {
+            Ok(prepared) => prepared,
+            Err(fault) => return reply_to.fail(fault),
+        };
+        let (codec, to, by) = (node.0.cluster.codec, self.to.destination(), deadline(self.timeout));
+        let done: Done = Box::new(move |reply| match reply.and_then(|it| codec.decode_reply(it)) {
+            Ok(reply) => drop(reply_to.send(reply)),
+            Err(fault) => reply_to.fail(fault),
+        });
+        node.route(|router| router.call(&to, letter, Sent::ForReply, by, done));
+    }
+}
+
+fn node_of(host: &impl Host) -> Result<Node, Fault> {
+    let surroundings = Surroundings::of(host).ok_or_else(|| {
+        tracing::error!(
+            "an actor that is on no node used a global id; spawn it in `node.system()`"
+        );
+        Fault::Unavailable
+    });
+    surroundings?.node.upgrade().ok_or(Fault::Unavailable)
+}
+
+fn send<B: Behavior, To: Send + 'static, M: Message>(
+    scope: &mut impl Scope<B>,
+    prepared: Result<(Node, Destination, Letter), Fault>,
+    to: To,
+    message: M,
+) {
+    let (node, destination, letter) = match prepared {
+        Ok(prepared) => prepared,
+        Err(fault) => return scope.bounce(Bounced { to, fault, message }),
+    };
+    if node.route(|router| router.try_send(&destination, &letter)) {
+        return;
+    }
+
+    let lift = scope.lift();
+    let finish = move |ended: Result<Option<Bounced<M, To>>, Fault>| match ended {
+        Ok(Some(bounced)) => bounced.outcome::<B, _>(lift),
+        _ => Outcome::Nothing,
+    };
+    let expected = Expected { pace: Pace::Hold, timeout: None, from: None };
+    let Some(sender) = scope.host().expect(expected, finish) else { return };
+    let custodian = node.clone();
+    let done: Done = Box::new(move |admitted| {
+        let bounced = admitted.err().map(|fault| Bounced { to, fault, message });
+        // The send outlives an actor that has failed meanwhile.
+        if let Some(Some(bounced)) = sender.send(bounced) {
+            custodian.bury(bounced.fault, Parcel::new(bounced.message));
+        }
+    });
+    node.route(|router| {
+        router.call(&destination, letter, Sent::OneWay, deadline(SEND_TIMEOUT), done)
+    });
+}

@@ -1,0 +1,158 @@
+//! What one node says to another. A batch is frames, each behind its length.
+
+use callboard_behavior::Fault;
+use serde::{Deserialize, Serialize};
+
+/// Names an actor, a server, an Entry Spot or a session within one run. It is never reused.
+pub(crate) type SlotId = u64;
+
+/// The slot of a frame that is for the node itself.
+pub(crate) const NO_SLOT: SlotId = 0;
+
+/// Names one binding. The gateway's node makes it, and it means something only with that run's id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Token {
+    pub(crate) session: SlotId,
+    pub(crate) serial: u64,
+}
+
+// Changing this enum or `Frame` changes the protocol's version.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Verb {
+    Mail,
+    Relay(Token),
+    Bind(Token),
+    Unbind(Token),
+    Stop,
+    /// To an Entry Spot. The frame's name is the actor's key.
+    Create,
+    Push(Token),
+    /// To a session: a newer one took this binding.
+    Evicted(Token),
+    /// To a session: the actor of this binding has ended.
+    Ended(Token),
+    Reply,
+    Fail(#[serde(with = "fault_code")] Fault),
+    /// This many bytes for the sender's slot have left its backlog.
+    Credit(u64),
+    /// The sender no longer has this slot.
+    Gone(SlotId),
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Frame<'a> {
+    pub(crate) slot: SlotId,
+    pub(crate) verb: Verb,
+    /// The number of the request that this frame makes or answers.
+    pub(crate) request: Option<u64>,
+    pub(crate) name: &'a str,
+    #[serde(with = "serde_bytes")]
+    pub(crate) body: &'a [u8],
+}
+
+impl Frame<'_> {
+    pub(crate) fn control(slot: SlotId, verb: Verb) -> Self {
+        Frame { slot, verb, request: None, name: "", body: &[] }
+    }
+
+    /// The credit that it uses. Replies and control frames use none.
+    pub(crate) fn cost(&self) -> usize {
+        const OVERHEAD: usize = 32;
+        match self.verb {
+            Verb::Mail | Verb::Relay(_) | Verb::Create | Verb::Push(_) => {
+                OVERHEAD + self.name.len() + self.body.len()
+            }
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn append_to(&self, batch: &mut Vec<u8>) {
+        let start = batch.len();
+        batch.extend([0; 4]);
+        postcard::to_io(self, &mut *batch).expect("a vector takes any frame");
+        let length = u32::try_from(batch.len() - start - 4).expect("messages have a size limit");
+        batch[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    }
+
+    /// The dead letter for a frame that will not be handled, if it is a send.
+    pub(crate) fn dead_letter(&self) -> Option<DeadLetter> {
+        let is_send = self.request.is_none() && self.cost() > 0;
+        is_send.then(|| DeadLetter { name: self.name.to_owned(), body: self.body.to_vec() })
+    }
+}
+
+/// The frames of a batch, with `None` for each that cannot be read.
+pub(crate) fn frames(mut batch: &[u8]) -> impl Iterator<Item = Option<Frame<'_>>> {
+    std::iter::from_fn(move || {
+        if batch.is_empty() {
+            return None;
+        }
+        let split = std::mem::take(&mut batch)
+            .split_first_chunk()
+            .and_then(|(length, rest)| rest.split_at_checked(u32::from_le_bytes(*length) as usize));
+        Some(split.and_then(|(frame, rest)| {
+            batch = rest;
+            postcard::from_bytes(frame).ok()
+        }))
+    })
+}
+
+/// What custody gets for a send between nodes that was never decoded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeadLetter {
+    /// The message's name on the wire.
+    pub name: String,
+    /// The message, in the cluster's codec. A push is always JSON.
+    pub body: Vec<u8>,
+}
+
+mod fault_code {
+    use callboard_behavior::Fault;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    /// A fault's code is its index. Those that are not listed are local, and travel as the first.
+    const FAULTS: [Fault; 9] = [
+        Fault::Unavailable,
+        Fault::NotFound,
+        Fault::CapacityExceeded,
+        Fault::TooLarge,
+        Fault::ShuttingDown,
+        Fault::NotBound,
+        Fault::Protocol,
+        Fault::DeadlineExceeded,
+        Fault::Internal,
+    ];
+
+    pub(super) fn serialize<S: Serializer>(fault: &Fault, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_u64(FAULTS.iter().position(|listed| listed == fault).unwrap_or(0) as u64)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Fault, D::Error> {
+        Ok(FAULTS.get(usize::deserialize(from)?).copied().unwrap_or(Fault::Internal))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_frame_is_skipped_and_the_next_one_is_read() {
+        let good = Frame { slot: 3, verb: Verb::Mail, request: Some(9), name: "Add", body: b"2" };
+        let mut batch = vec![2, 0, 0, 0, 0xff, 0xff];
+        good.append_to(&mut batch);
+        batch.extend([200, 0, 0, 0, 1]);
+        assert_eq!(frames(&batch).collect::<Vec<_>>(), [None, Some(good), None]);
+    }
+
+    #[test]
+    fn the_encoding_is_that_of_this_protocol_version() {
+        let mut batch = Vec::new();
+        let verb = Verb::Relay(Token { session: 4, serial: 5 });
+        Frame { slot: 3, verb, request: Some(9), name: "A", body: b"2" }.append_to(&mut batch);
+        Frame::control(1, Verb::Fail(Fault::NotBound)).append_to(&mut batch);
+        let version_1 =
+            [10, 0, 0, 0, 3, 1, 4, 5, 1, 9, 1, b'A', 1, b'2', 6, 0, 0, 0, 1, 10, 5, 0, 0, 0];
+        assert_eq!((crate::limits::PROTOCOL, &batch[..]), (1, &version_1[..]));
+    }
+}

@@ -1,0 +1,206 @@
+//! The wrapper around a hosted behaviour. It keeps the binding, which is why binds, relays and
+//! disconnects take their turn in the mailbox, and it notices when the actor is idle.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use callboard_behavior::host::{Host, Outcome, Scope};
+use callboard_behavior::{
+    Acted, Actions, Behavior, Effect, Event, Fault, Includes, Now, Parcel, Reason, ReplyTo, Verdict,
+};
+
+use super::presence::{Binding, Presence, Surroundings};
+use super::{Bound, Disconnected};
+use crate::frame::Verb;
+
+pub(super) struct Hosted<B> {
+    inner: B,
+    binding: Option<Binding>,
+    idle_after: Option<Duration>,
+}
+
+pub(super) enum Envelope<M> {
+    Mail(M),
+    Relay(Binding, M),
+    /// It is answered with whether the binding is new.
+    Bind(Binding, ReplyTo<bool>),
+    Unbind(Binding),
+    Stop,
+}
+
+impl<M> Includes<M> for Envelope<M> {
+    fn wrap(mail: M) -> Self {
+        Envelope::Mail(mail)
+    }
+
+    fn extract(self) -> Option<M> {
+        if let Envelope::Mail(mail) = self { Some(mail) } else { None }
+    }
+}
+
+pub(super) enum Fact<F> {
+    Inner(F),
+    MayBeIdle(Duration),
+    Idle,
+}
+
+pub(super) enum Step<B: Behavior> {
+    Inner(B::Effects),
+    SetBinding(Option<Binding>),
+    Answer(ReplyTo<bool>, bool),
+    RefuseRelay(B::Mail),
+    CheckIdleAfter(Duration),
+    StopIfIdle(Duration),
+    Close,
+}
+
+/// The wrapper's own resources. The runtime drops them as the behaviour ends, for whatever reason.
+pub(super) struct Tenancy {
+    pub(super) presence: Arc<Presence>,
+    pub(super) on_end: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl Drop for Tenancy {
+    fn drop(&mut self) {
+        if let Some(on_end) = self.on_end.take() {
+            self.presence.close();
+            on_end();
+        }
+    }
+}
+
+impl<B: Behavior> Hosted<B> {
+    pub(super) fn new(inner: B, idle_after: Option<Duration>) -> Self {
+        Hosted { inner, binding: None, idle_after }
+    }
+
+    /// Gives the inner behaviour a turn. Its effects follow `own`.
+    #[inline]
+    fn then(
+        &mut self,
+        mut own: Actions<Step<B>>,
+        event: Option<Event<B::Mail, B::Fact>>,
+        now: &impl Now,
+    ) -> Acted<Self> {
+        let Some(event) = event else { return Ok(own) };
+        let inner = self.inner.transition(event, now)?;
+        let verdict = inner.verdict();
+        if verdict != Verdict::Continue {
+            // First, so that a caller who hears the last reply cannot still find this life.
+            own.push(Step::Close);
+        }
+        Ok(own.with_sends(inner.into_effects().map(Step::Inner)).with_verdict(verdict))
+    }
+
+    #[inline]
+    fn open(&mut self, envelope: Envelope<B::Mail>, now: &impl Now) -> Acted<Self> {
+        let none = Actions::cont();
+        let is_current = |binding| self.binding == Some(binding);
+        match envelope {
+            Envelope::Relay(binding, mail) if !is_current(binding) => {
+                Ok(none.with_send(Step::RefuseRelay(mail)))
+            }
+            Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
+                self.then(none, Some(Event::Mail(mail)), now)
+            }
+            Envelope::Bind(binding, caller) if is_current(binding) => {
+                Ok(none.with_send(Step::Answer(caller, false)))
+            }
+            Envelope::Bind(binding, caller) => {
+                self.binding = Some(binding);
+                let steps = [Step::SetBinding(self.binding), Step::Answer(caller, true)];
+                self.then(none.with_sends(steps), B::optional(Bound).ok(), now)
+            }
+            Envelope::Unbind(binding) if is_current(binding) => {
+                self.binding = None;
+                self.then(
+                    none.with_send(Step::SetBinding(None)),
+                    B::optional(Disconnected).ok(),
+                    now,
+                )
+            }
+            Envelope::Unbind(_) => Ok(none),
+            Envelope::Stop => self.then(none, Some(Event::StopRequested), now),
+        }
+    }
+}
+
+impl<B: Behavior> Behavior for Hosted<B> {
+    type Mail = Envelope<B::Mail>;
+    type Fact = Fact<B::Fact>;
+    type Effects = Step<B>;
+    type Resources = (B::Resources, Tenancy);
+    type Report = B::Report;
+
+    #[inline]
+    fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self> {
+        let mut own = Actions::cont();
+        let inner = match event {
+            Event::Mail(envelope) => return self.open(envelope, now),
+            Event::Start(me) => {
+                own = own.with_sends(self.idle_after.map(Step::CheckIdleAfter));
+                Event::Start(me.narrow())
+            }
+            Event::Fact(Fact::MayBeIdle(idle)) if self.binding.is_some() => {
+                return Ok(own.with_send(Step::CheckIdleAfter(idle)));
+            }
+            Event::Fact(Fact::MayBeIdle(idle)) => return Ok(own.with_send(Step::StopIfIdle(idle))),
+            Event::Fact(Fact::Inner(fact)) => Event::Fact(fact),
+            Event::Fact(Fact::Idle) | Event::StopRequested => Event::StopRequested,
+            Event::Stopping => Event::Stopping,
+        };
+        self.then(own, Some(inner), now)
+    }
+
+    fn abandon_mail(envelope: Self::Mail, fault: Fault) -> Parcel {
+        match envelope {
+            Envelope::Mail(mail) | Envelope::Relay(_, mail) => B::abandon_mail(mail, fault),
+            Envelope::Bind(_, caller) => {
+                caller.fail(Fault::Unavailable);
+                Parcel::new(Bound)
+            }
+            Envelope::Unbind(_) => Parcel::new(Disconnected),
+            Envelope::Stop => Parcel::new(Verdict::Finish),
+        }
+    }
+
+    fn abandon_fact(fact: Self::Fact) -> Parcel {
+        match fact {
+            Fact::Inner(fact) => B::abandon_fact(fact),
+            Fact::MayBeIdle(_) | Fact::Idle => Parcel::new(Verdict::Finish),
+        }
+    }
+}
+
+impl<B: Behavior> Effect<Hosted<B>> for Step<B> {
+    #[inline]
+    fn perform(self, scope: &mut impl Scope<Hosted<B>>) {
+        let lift = scope.lift();
+        let (host, (_, Tenancy { presence, on_end })) = scope.parts();
+        match self {
+            Step::Inner(effect) => effect.perform(&mut scope.nest(|all| &all.0, Fact::Inner)),
+            Step::SetBinding(binding) => {
+                let evicted = presence.bind(binding).filter(|_| binding.is_some());
+                let node = Surroundings::of(host).and_then(|it| it.node.upgrade());
+                if let Some((evicted, node)) = evicted.zip(node) {
+                    evicted.tell_session(&node, Verb::Evicted);
+                }
+            }
+            Step::Answer(caller, is_new) => drop(caller.send(is_new)),
+            Step::RefuseRelay(mail) => {
+                let parcel = B::abandon_mail(mail, Fault::NotBound);
+                host.give_custody(Reason::Undelivered(Fault::NotBound), parcel);
+            }
+            Step::CheckIdleAfter(idle) => host.set_timer(None, idle, lift(Fact::MayBeIdle(idle))),
+            Step::StopIfIdle(idle) => {
+                match if host.is_occupied() { Some(idle) } else { presence.close_if_idle(idle) } {
+                    Some(left) => host.set_timer(None, left, lift(Fact::MayBeIdle(idle))),
+                    None => host.settle(Outcome::Fact(lift(Fact::Idle))),
+                }
+            }
+            // A channel's server has no end to announce: the next call makes a new one.
+            Step::Close if on_end.is_none() => {}
+            Step::Close => drop(presence.close()),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The actors and channel servers that live on this node.
+
+mod entry_spot;
+mod hosted;
+mod lodging;
+mod presence;
+
+use std::time::Duration;
+
+pub(crate) use entry_spot::{Ruling, entry_spot};
+pub(crate) use lodging::server;
+pub(crate) use presence::Surroundings;
+
+use crate::Id;
+use crate::limits::ACTORS_PER_KIND;
+
+/// What an Entry Spot sees of a creation.
+pub struct Entry<K: crate::Kind> {
+    /// The new actor's id.
+    pub id: Id<K>,
+    /// A number that is greater for each later life of the id. Outside writes can use it as a fence.
+    pub incarnation: u64,
+    /// What the caller of `get_or_create` gave.
+    pub input: K::Input,
+}
+
+/// How a node hosts one kind.
+#[derive(Clone, Copy, Debug)]
+pub struct Hosting {
+    idle_after: Option<Duration>,
+    max_actors: usize,
+}
+
+impl Default for Hosting {
+    fn default() -> Self {
+        Hosting { idle_after: None, max_actors: ACTORS_PER_KIND }
+    }
+}
+
+impl Hosting {
+    /// Stops an actor that has had no message for this long. By default none is stopped.
+    ///
+    /// An actor with a binding, a timer, a task, an ask, a stream or a child is not idle.
+    pub fn idle_after(&mut self, idle: Duration) -> &mut Self {
+        self.idle_after = Some(idle);
+        self
+    }
+
+    /// How many actors of the kind this node takes. The default is 1,048,576.
+    pub fn max_actors(&mut self, max_actors: usize) -> &mut Self {
+        self.max_actors = max_actors;
+        self
+    }
+}
+
+/// A session has bound this actor, in place of any earlier one. A global actor may handle it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bound;
+
+/// The bound session has ended, after all that it relayed. A global actor may handle it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Disconnected;

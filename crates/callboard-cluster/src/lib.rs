@@ -1,0 +1,33 @@
+//! Nodes that find each other, and actors that any of them can reach by a global id.
+//!
+//! A [`Bus`](bus::Bus) moves the bytes and a [`Store`](store::Store) holds the authority. Everything
+//! else is here, and is the same whether those two are in memory or servers.
+
+pub mod bus;
+mod codec;
+mod config;
+mod effects;
+mod fence;
+mod frame;
+mod hosting;
+
+mod limits;
+mod link;
+mod node;
+mod records;
+mod router;
+mod service;
+pub mod session;
+pub mod store;
+
+pub use codec::{Codec, Inbound, Message, Wire};
+pub use config::Cluster;
+pub use effects::{Client, Push, RemoteAsk, RemoteTell};
+pub use frame::DeadLetter;
+pub use hosting::{Bound, Disconnected, Entry, Hosting};
+pub use node::{CreateError, IdState, Node, NodeBuilder, NodeState, Obtained, StartError};
+pub use router::Peer;
+pub use service::{Accepts, ActorRef, Address, Channel, Decodes, Id, Kind, Service, Via};
+
+#[doc(hidden)]
+pub use serde;

@@ -1,0 +1,131 @@
+//! The caller's side of `get_or_create`: it finds the node that has to answer, and asks it.
+
+use std::collections::BTreeSet;
+
+use callboard_behavior::{DEFAULT_TIMEOUT, Fault};
+use tokio::time::Instant;
+
+use super::{Node, NodeState, Ownership, deadline};
+use crate::frame::Verb;
+use crate::hosting::Ruling;
+use crate::limits::MAX_KEY;
+use crate::records::RunId;
+use crate::router::{ActorKey, Destination, Letter, Place};
+use crate::{ActorRef, Id, Kind};
+
+/// The actor that [`Node::get_or_create`] found.
+#[derive(Debug, PartialEq)]
+pub struct Obtained<K: Kind> {
+    /// Its current life.
+    pub actor: ActorRef<K>,
+    /// Whether this call created it. Of callers that race, exactly one did.
+    pub created: bool,
+}
+
+/// Why [`Node::get_or_create`] gave no actor.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CreateError<R> {
+    /// The Entry Spot refused, and the id is still Missing.
+    #[error("the Entry Spot rejected the creation: {0:?}")]
+    Rejected(R),
+    /// The id's key is empty or too long.
+    #[error("the key of an id has 1 to {MAX_KEY} bytes")]
+    InvalidKey,
+    /// The call failed. A timeout does not undo a creation.
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+/// The nodes that have turned one creation down.
+#[derive(Default)]
+struct Refusals {
+    full: BTreeSet<RunId>,
+    draining: BTreeSet<RunId>,
+}
+
+impl Node {
+    /// Finds the actor with this id, or has one created from `input` on a node that hosts its kind.
+    ///
+    /// It waits up to 30 seconds. A Lost id is [`Fault::Unavailable`] until it is released. Finding
+    /// an actor counts as using it, so it will not stop as idle right afterwards.
+    pub async fn get_or_create<K: Kind>(
+        &self,
+        id: &Id<K>,
+        input: K::Input,
+    ) -> Result<Obtained<K>, CreateError<K::Rejection>> {
+        if !id.is_valid() {
+            return Err(CreateError::InvalidKey);
+        }
+        let (actor, deadline) = (id.actor_key(), deadline(DEFAULT_TIMEOUT));
+        let input = self.0.cluster.codec.encode(&input)?;
+        let mut refusals = Refusals::default();
+        let mut cached = self.route(|router| router.route(&actor)).map(|place| place.run);
+        loop {
+            let owner = match cached.take() {
+                Some(owner) => Some(owner),
+                None => self.owner_of(&actor, deadline).await?,
+            };
+            let spot = match owner {
+                Some(owner) => self.entry_spot_of(owner, K::NAME)?,
+                None => self.by(deadline, self.place(K::NAME, &refusals)).await??,
+            };
+            let letter = Letter::new(Verb::Create, id.key().to_owned(), input.clone());
+            match self.request(&Destination::Place(spot), letter, deadline, || ()).await {
+                Ok(Ruling::Here { slot, incarnation, created }) => {
+                    let place = Place::new(spot.run, slot);
+                    self.route(|router| router.learn(actor, place));
+                    let actor = ActorRef { id: id.clone(), place, incarnation };
+                    return Ok(Obtained { actor, created });
+                }
+                Ok(Ruling::Rejected(reason)) => return Err(CreateError::Rejected(reason)),
+                Ok(Ruling::Elsewhere) => {}
+                Ok(Ruling::Full) => drop(refusals.full.insert(spot.run)),
+                Ok(Ruling::Draining) => drop(refusals.draining.insert(spot.run)),
+                // Another caller's creation died with its node. The store says what comes of that.
+                Err(Fault::Unavailable) if owner.is_some() && self.has_died(spot.run) => {}
+                Err(fault) => return Err(fault.into()),
+            }
+        }
+    }
+
+    fn has_died(&self, run: RunId) -> bool {
+        !self.route(|router| router.mesh.is_alive(run))
+    }
+
+    async fn owner_of(&self, actor: &ActorKey, deadline: Instant) -> Result<Option<RunId>, Fault> {
+        match self.by(deadline, self.ownership(actor)).await?? {
+            Ownership::Missing(_) => Ok(None),
+            Ownership::Creating(run, _) | Ownership::Ready(Place { run, .. }, _) => Ok(Some(run)),
+            Ownership::Lost(_) => Err(Fault::Unavailable),
+        }
+    }
+
+    fn entry_spot_of(&self, run: RunId, kind: &str) -> Result<Place, Fault> {
+        let slot = self.route(|router| router.mesh.profile(run)?.kinds.get(kind).copied());
+        slot.map(|slot| Place::new(run, slot)).ok_or(Fault::Unavailable)
+    }
+
+    /// The next Entry Spot in rotation. If there is none it waits for one, unless all are full or
+    /// this node is leaving.
+    async fn place(&self, kind: &'static str, refusals: &Refusals) -> Result<Place, Fault> {
+        let mut peers = self.peers();
+        loop {
+            let hosts: Vec<_> = peers
+                .borrow_and_update()
+                .iter()
+                .filter(|peer| !refusals.draining.contains(&peer.run))
+                .filter_map(|peer| Some(Place::new(peer.run, *peer.profile.kinds.get(kind)?)))
+                .collect();
+            if !hosts.is_empty() {
+                let turn = self.route(|router| router.next_placement(kind));
+                let mut in_turn = hosts.iter().cycle().skip(turn % hosts.len()).take(hosts.len());
+                let spot = in_turn.find(|spot| !refusals.full.contains(&spot.run));
+                return spot.copied().ok_or(Fault::CapacityExceeded);
+            }
+            if self.state() >= NodeState::Draining {
+                return Err(Fault::ShuttingDown);
+            }
+            let _ = peers.changed().await;
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! A running node: the I/O around the router, and the slots to which frames are delivered.
+
+mod builder;
+mod calls;
+mod creating;
+mod directory;
+mod ending;
+mod inbound;
+mod membership;
+mod rounds;
+mod transport;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::{fmt, mem};
+
+use callboard_behavior::{Fault, Parcel, Reason};
+use callboard_runtime::System;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use builder::{NodeBuilder, StartError};
+pub(crate) use calls::{Done, deadline};
+pub use creating::{CreateError, Obtained};
+pub use directory::IdState;
+pub(crate) use directory::Ownership;
+pub(crate) use inbound::{Arrival, Caller, Occupant, Receipt, Role};
+
+use self::rounds::Rounds;
+use crate::fence::Fence;
+use crate::frame::SlotId;
+use crate::records::RunId;
+use crate::router::{Action, Router};
+use crate::{Cluster, Peer};
+
+/// One run of a node. Clones share it.
+///
+/// It runs until it [leaves](Node::leave) or is fenced, whether or not a handle is kept.
+#[derive(Clone)]
+pub struct Node(pub(crate) Arc<Inner>);
+
+/// A handle that does not keep a node's memory alive, for what the node itself owns.
+#[derive(Clone)]
+pub(crate) struct WeakNode(Weak<Inner>);
+
+impl WeakNode {
+    pub(crate) fn upgrade(&self) -> Option<Node> {
+        self.0.upgrade().map(Node)
+    }
+}
+
+/// Where a node is in its life. It only moves forward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NodeState {
+    /// It has no lease yet.
+    Starting,
+    /// It takes work.
+    Serving,
+    /// It is leaving, and takes no new actors, channel calls or sessions.
+    Draining,
+    /// It has left in good order.
+    Left,
+    /// It lost its lease, or was made to stop at once. Its actors are Lost.
+    Fenced,
+}
+
+pub(crate) struct Inner {
+    pub(crate) cluster: Cluster,
+    pub(crate) run: RunId,
+    pub(crate) system: System,
+    name: String,
+    fence: Arc<Fence>,
+    state: watch::Sender<NodeState>,
+    peers: watch::Sender<Vec<Peer>>,
+
+    switchboard: Mutex<Switchboard>,
+    slots: RwLock<BTreeMap<SlotId, Arc<dyn Occupant>>>,
+    last_slot: AtomicU64,
+    /// Held while frames are delivered, so that none from a run arrives after news of its death.
+    delivering: Mutex<()>,
+    bad_frames: AtomicU64,
+
+    transmit: Notify,
+    loopback: Notify,
+    earlier_deadline: Notify,
+    renewals: Rounds,
+    rosters: Rounds,
+    /// Set once nothing but the lease is left to give up.
+    resigning: CancellationToken,
+
+    tokio: tokio::runtime::Handle,
+    /// Creations and the cleanup after actors, which a leave waits for.
+    chores: TaskTracker,
+    pub(crate) sessions: TaskTracker,
+    stopped: CancellationToken,
+}
+
+struct Switchboard {
+    router: Router<Done>,
+    /// When the task that keeps deadlines will next look.
+    next_tick: Instant,
+}
+
+impl Node {
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The system that runs its actors. Local actors spawned here can use global ids too.
+    pub fn system(&self) -> &System {
+        &self.0.system
+    }
+
+    /// Where it is in its life.
+    pub fn state(&self) -> NodeState {
+        *self.0.state.borrow()
+    }
+
+    /// Waits until it has reached `state` or passed it, and returns where it is.
+    ///
+    /// `reached(NodeState::Left)` gives [`NodeState::Fenced`] for a node that was fenced.
+    pub async fn reached(&self, state: NodeState) -> NodeState {
+        let _ = self.0.state.subscribe().wait_for(|current| *current >= state).await;
+        self.state()
+    }
+
+    /// The admissible peers, now and as they change. Watching them sends nothing to any handler.
+    pub fn peers(&self) -> watch::Receiver<Vec<Peer>> {
+        self.0.peers.subscribe()
+    }
+
+    /// How many requests wait for a reply, and how many sends for a route or for room.
+    pub fn open_calls(&self) -> usize {
+        self.0.switchboard.lock().router.open_calls()
+    }
+
+    /// How many packets and frames could not be read, and were skipped.
+    pub fn bad_frames(&self) -> u64 {
+        self.0.bad_frames.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakNode {
+        WeakNode(Arc::downgrade(&self.0))
+    }
+
+    /// Gives the router an input, and carries out what it decides.
+    pub(crate) fn route<T>(&self, input: impl FnOnce(&mut Router<Done>) -> T) -> T {
+        let mut switchboard = self.0.switchboard.lock();
+        let Switchboard { router, next_tick } = &mut *switchboard;
+        let result = input(router);
+        if mem::take(&mut router.peers_changed) {
+            self.0.peers.send_replace(router.mesh.admissible().to_vec());
+        }
+        let earlier = router.next_deadline().filter(|deadline| deadline < next_tick);
+        *next_tick = earlier.unwrap_or(*next_tick);
+        let wakes = [
+            (mem::take(&mut router.mesh.wants_transmit), &self.0.transmit),
+            (mem::take(&mut router.mesh.wants_loopback), &self.0.loopback),
+            (earlier.is_some(), &self.0.earlier_deadline),
+        ];
+        let actions = mem::take(&mut router.actions);
+        drop(switchboard);
+
+        wakes.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, task)| task.notify_one());
+        for action in actions {
+            match action {
+                Action::End(done, result) => done(result.map(|()| &[][..])),
+                Action::LookUp(actor) => self.spawn(self.clone().look_up(actor)),
+                Action::Bury(letter) => self.bury(Fault::Unavailable, Parcel::new(letter)),
+            }
+        }
+        result
+    }
+
+    /// Hands a send that cannot be handled to custody.
+    pub(crate) fn bury(&self, fault: Fault, parcel: Parcel) {
+        self.0.system.give_custody(
+            std::any::type_name::<Node>(),
+            Reason::Undelivered(fault),
+            parcel,
+        );
+    }
+
+    /// Runs a task until the node stops.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.0.tokio.spawn(self.0.stopped.clone().run_until_cancelled_owned(task));
+    }
+
+    /// The same, for a task that an orderly leave waits for.
+    pub(crate) fn spawn_chore(&self, chore: impl Future<Output = ()> + Send + 'static) {
+        self.spawn(self.0.chores.track_future(chore));
+    }
+
+    pub(crate) fn new_slot(&self) -> SlotId {
+        self.0.last_slot.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub(crate) fn occupy(&self, slot: SlotId, occupant: Arc<dyn Occupant>) {
+        self.0.slots.write().insert(slot, occupant);
+    }
+
+    pub(crate) fn vacate(&self, slot: SlotId) {
+        let left = self.0.slots.write().remove(&slot);
+        drop(left);
+    }
+
+    fn occupants(&self) -> Vec<Arc<dyn Occupant>> {
+        self.0.slots.read().values().cloned().collect()
+    }
+
+    /// Moves on to `state`. Returns `false` if it was already there, or has ended.
+    fn enter(&self, state: NodeState) -> bool {
+        self.0.state.send_if_modified(|current| {
+            let advances = *current < state.min(NodeState::Left);
+            *current = if advances { state } else { *current };
+            advances
+        })
+    }
+}
+
+impl fmt::Debug for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Node");
+        fields.field("name", &self.0.name).field("state", &self.state()).finish_non_exhaustive()
+    }
+}

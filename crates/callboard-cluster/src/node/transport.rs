@@ -1,0 +1,96 @@
+//! The tasks that carry packets to and from the bus, and keep the router's time.
+
+use std::time::Duration;
+
+use callboard_runtime::Gate;
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::Node;
+use crate::bus::BusMessage;
+use crate::limits::HEARTBEAT;
+use crate::link::Header;
+use crate::records::link_subject;
+
+/// How soon a link that has fallen silent is noticed.
+const TICK: Duration = Duration::from_millis(250);
+
+impl Node {
+    pub(super) fn start_transport(&self, packets: BoxStream<'static, BusMessage>) {
+        self.spawn(self.clone().receive(packets));
+        self.spawn(self.clone().loop_back());
+        self.spawn(self.clone().keep_transmitting());
+    }
+
+    async fn receive(self, mut packets: BoxStream<'static, BusMessage>) {
+        while let Some(packet) = packets.next().await {
+            self.take_packet(&packet.payload);
+        }
+        tracing::error!(node = self.name(), "the bus ended this node's subscription");
+        self.fence();
+    }
+
+    fn take_packet(&self, packet: &[u8]) {
+        let Some((header, batch)) = Header::read(packet) else { return self.count_bad_frame() };
+        let (_delivering, now) = (self.0.delivering.lock(), Instant::now());
+        let (known, deliver) = self.route(|router| {
+            (router.mesh.is_alive(header.from), router.receive(&header, batch.len(), now))
+        });
+        if header.lease_changed || !known {
+            self.0.rosters.ask();
+        }
+        if deliver {
+            self.deliver(header.from, batch, now);
+        }
+    }
+
+    async fn loop_back(self) {
+        loop {
+            self.0.loopback.notified().await;
+            let batch = self.route(|router| router.mesh.take_loopback());
+            self.deliver(self.0.run, &batch, Instant::now());
+        }
+    }
+
+    async fn keep_transmitting(self) {
+        while self.0.fence.is_open() {
+            let again = self.transmit().await;
+            sleep_or_wake(again.unwrap_or_else(|| Instant::now() + HEARTBEAT), &self.0.transmit)
+                .await;
+        }
+    }
+
+    /// Publishes whatever is ready, and returns when there may be more.
+    pub(super) async fn transmit(&self) -> Option<Instant> {
+        let (packets, again) = self.route(|router| router.mesh.transmit(Instant::now()));
+        for (run, packet) in packets {
+            let message = BusMessage::new(link_subject(&self.0.cluster.name, run), packet);
+            // The link resends what the bus loses, and going down is how it reports a bus that fails.
+            if let Err(error) = self.0.cluster.bus.publish(message).await {
+                tracing::debug!(node = self.name(), %error, "a packet was not published");
+            }
+        }
+        again
+    }
+
+    /// This is apart from transmitting, so that deadlines hold while the bus makes that wait.
+    pub(super) async fn keep_deadlines(self) {
+        loop {
+            let now = Instant::now();
+            self.route(|router| router.tick(now));
+            let next_tick = {
+                let mut switchboard = self.0.switchboard.lock();
+                let next = switchboard.router.next_deadline();
+                switchboard.next_tick = next.map_or(now + TICK, |next| next.min(now + TICK));
+                switchboard.next_tick
+            };
+            sleep_or_wake(next_tick, &self.0.earlier_deadline).await;
+        }
+    }
+}
+
+async fn sleep_or_wake(until: Instant, wake: &Notify) {
+    let _ = timeout_at(until, wake.notified()).await;
+}

@@ -1,0 +1,203 @@
+//! The live runs of the cluster, and this node's link to each.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use super::Place;
+use crate::frame::{Frame, SlotId, Verb};
+use crate::limits::{ACK_DELAY, CREDIT_BATCH, IN_FLIGHT_PER_LINK, IN_FLIGHT_PER_NODE};
+use crate::link::{Header, Link};
+use crate::records::{Profile, RunId};
+use crate::{Channel, Kind};
+
+/// A node that is Serving and linked to this one. A Serving node is its own peer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Peer {
+    pub(crate) run: RunId,
+    pub(crate) profile: Profile,
+}
+
+impl Peer {
+    /// The node's name, which need not be unique.
+    pub fn name(&self) -> &str {
+        &self.profile.name
+    }
+
+    /// Whether actors of this kind can be created on it.
+    pub fn hosts<K: Kind>(&self, _kind: K) -> bool {
+        self.profile.kinds.contains_key(K::NAME)
+    }
+
+    /// Whether it serves this channel.
+    pub fn serves<C: Channel>(&self, _channel: C) -> bool {
+        self.profile.channels.contains_key(C::NAME)
+    }
+}
+
+/// Every run with a lease. `None` for one that this node cannot speak to, which is alive all the same.
+pub(crate) type Roster = BTreeMap<RunId, Option<Profile>>;
+
+pub(crate) struct Mesh {
+    pub(super) me: RunId,
+    roster: Roster,
+    remotes: BTreeMap<RunId, Remote>,
+    /// Frames from this node to itself, which skip the link.
+    loopback: Vec<u8>,
+    admissible: Vec<Peer>,
+    servers: BTreeMap<String, Vec<Place>>,
+    /// Whether there may be a packet to send, or a loopback frame to take, since this was last read.
+    pub(crate) wants_transmit: bool,
+    pub(crate) wants_loopback: bool,
+}
+
+struct Remote {
+    link: Link,
+    was_up: bool,
+    /// Credit to return, by slot, with its sum and the time by which it goes.
+    owed: BTreeMap<SlotId, usize>,
+    owed_bytes: usize,
+    owed_by: Option<Instant>,
+}
+
+impl Mesh {
+    pub(super) fn new(me: RunId) -> Self {
+        Mesh {
+            me,
+            roster: Roster::new(),
+            remotes: BTreeMap::new(),
+            loopback: Vec::new(),
+            admissible: Vec::new(),
+            servers: BTreeMap::new(),
+            wants_transmit: false,
+            wants_loopback: false,
+        }
+    }
+
+    pub(crate) fn is_alive(&self, run: RunId) -> bool {
+        run == self.me || self.roster.contains_key(&run)
+    }
+
+    pub(crate) fn profile(&self, run: RunId) -> Option<&Profile> {
+        self.roster.get(&run)?.as_ref()
+    }
+
+    pub(super) fn is_draining(&self) -> bool {
+        self.profile(self.me).is_some_and(|me| me.draining)
+    }
+
+    pub(super) fn reaches(&self, run: RunId) -> bool {
+        run == self.me || self.remotes.contains_key(&run)
+    }
+
+    pub(super) fn is_up(&self, run: RunId, now: Instant) -> bool {
+        run == self.me || self.remotes.get(&run).is_some_and(|remote| remote.link.is_up(now))
+    }
+
+    pub(crate) fn admissible(&self) -> &[Peer] {
+        &self.admissible
+    }
+
+    pub(super) fn servers(&self, channel: &str) -> &[Place] {
+        self.servers.get(channel).map_or(&[], Vec::as_slice)
+    }
+
+    /// Takes a new roster. Returns the runs that it no longer has, with their links.
+    pub(super) fn replace_roster(&mut self, roster: Roster, now: Instant) -> Vec<(RunId, Link)> {
+        for (run, _) in roster.iter().filter(|(run, it)| it.is_some() && **run != self.me) {
+            self.remotes.entry(*run).or_insert_with(|| {
+                self.wants_transmit = true;
+                let (link, owed) = (Link::new(self.me, now), BTreeMap::new());
+                Remote { link, was_up: false, owed, owed_bytes: 0, owed_by: None }
+            });
+        }
+        self.roster = roster;
+        let dead = self.remotes.extract_if(.., |run, _| !self.roster.contains_key(run));
+        dead.map(|(run, remote)| (run, remote.link)).collect()
+    }
+
+    /// Works out who is admissible. Returns whether that has changed.
+    pub(super) fn review(&mut self, now: Instant) -> bool {
+        self.remotes.values_mut().for_each(|remote| remote.was_up = remote.link.is_up(now));
+        let linked = self.roster.iter().filter(|(run, _)| self.is_up(**run, now));
+        let serving = linked
+            .filter_map(|(run, profile)| Some((*run, profile.as_ref()?)))
+            .filter(|(_, profile)| !profile.draining);
+        if serving.clone().eq(self.admissible.iter().map(|peer| (peer.run, &peer.profile))) {
+            return false;
+        }
+        self.admissible = serving.map(|(run, it)| Peer { run, profile: it.clone() }).collect();
+        self.servers.clear();
+        for Peer { run, profile } in &self.admissible {
+            for (channel, slot) in &profile.channels {
+                self.servers.entry(channel.clone()).or_default().push(Place::new(*run, *slot));
+            }
+        }
+        true
+    }
+
+    /// Queues a frame for a run that [`Mesh::reaches`].
+    pub(super) fn push(&mut self, run: RunId, frame: &Frame<'_>) {
+        if run == self.me {
+            self.wants_loopback |= self.loopback.is_empty();
+            frame.append_to(&mut self.loopback);
+        } else if let Some(remote) = self.remotes.get_mut(&run) {
+            self.wants_transmit |= remote.link.push(frame);
+        }
+    }
+
+    pub(crate) fn take_loopback(&mut self) -> Vec<u8> {
+        mem::take(&mut self.loopback)
+    }
+
+    pub(super) fn owe(&mut self, run: RunId, slot: SlotId, bytes: usize, now: Instant) {
+        let Some(remote) = self.remotes.get_mut(&run) else { return };
+        *remote.owed.entry(slot).or_default() += bytes;
+        remote.owed_bytes += bytes;
+        let by = if remote.owed_bytes >= CREDIT_BATCH { now } else { now + ACK_DELAY };
+        if remote.owed_by.is_none_or(|earlier| by < earlier) {
+            remote.owed_by = Some(by);
+            self.wants_transmit = true;
+        }
+    }
+
+    /// Takes a packet from a linked run. Returns whether its batch is to be delivered, and whether
+    /// the link has gone up or down.
+    pub(super) fn receive(&mut self, header: &Header, size: usize, now: Instant) -> (bool, bool) {
+        let Some(remote) = self.remotes.get_mut(&header.from) else { return (false, false) };
+        let deliver = remote.link.receive(header, now);
+        if size >= CREDIT_BATCH {
+            remote.link.hurry(now);
+        }
+        self.wants_transmit = true;
+        (deliver, remote.link.is_up(now) != remote.was_up)
+    }
+
+    /// The packets to send now, and when to ask again.
+    pub(crate) fn transmit(&mut self, now: Instant) -> (Vec<(RunId, Bytes)>, Option<Instant>) {
+        let window = (IN_FLIGHT_PER_NODE / self.remotes.len().max(1)).min(IN_FLIGHT_PER_LINK);
+        let mut packets = Vec::new();
+        for (run, remote) in &mut self.remotes {
+            if remote.owed_by.take_if(|by| *by <= now || remote.link.has_unsent()).is_some() {
+                remote.owed_bytes = 0;
+                for (slot, bytes) in mem::take(&mut remote.owed) {
+                    remote.link.push(&Frame::control(slot, Verb::Credit(bytes as u64)));
+                }
+            }
+            packets.extend(std::iter::from_fn(|| Some((*run, remote.link.transmit(now, window)?))));
+        }
+        let wakes = self.remotes.values().flat_map(|it| [Some(it.link.wake_at()), it.owed_by]);
+        (packets, wakes.flatten().min())
+    }
+
+    pub(crate) fn announce_lease_change(&mut self, now: Instant) {
+        self.remotes.values_mut().for_each(|remote| remote.link.announce_lease_change(now));
+        self.wants_transmit = true;
+    }
+
+    pub(super) fn is_flushed(&self) -> bool {
+        self.loopback.is_empty() && self.remotes.values().all(|remote| remote.link.is_flushed())
+    }
+}

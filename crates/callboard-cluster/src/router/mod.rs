@@ -1,0 +1,261 @@
+//! Takes a node's sends and requests to their targets: routes, credit, order and deadlines.
+//!
+//! It is pure. It is fed calls, packets, rosters and the time, and leaves [`Action`]s for the node to
+//! carry out. `D` is whatever the node needs to tell a caller how its call ended.
+
+mod admission;
+mod credit;
+mod mesh;
+mod routes;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use callboard_behavior::Fault;
+use tokio::time::Instant;
+
+pub(crate) use admission::{Letter, Sent};
+pub use mesh::Peer;
+pub(crate) use mesh::Roster;
+
+use self::admission::Line;
+use self::credit::Credit;
+use self::mesh::Mesh;
+use self::routes::Routes;
+use crate::frame::{DeadLetter, SlotId, frames};
+use crate::link::Header;
+use crate::records::RunId;
+
+/// A slot of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub(crate) run: RunId,
+    pub(crate) slot: SlotId,
+}
+
+impl Place {
+    pub(crate) fn new(run: RunId, slot: SlotId) -> Self {
+        Place { run, slot }
+    }
+
+    fn all_of(run: RunId) -> RangeInclusive<Place> {
+        Place::new(run, SlotId::MIN)..=Place::new(run, SlotId::MAX)
+    }
+}
+
+/// A global id, without its type.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ActorKey {
+    pub(crate) kind: &'static str,
+    pub(crate) key: Arc<str>,
+}
+
+/// Whom a call is for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Destination {
+    Actor(ActorKey),
+    Channel(&'static str, Option<Arc<str>>),
+    Place(Place),
+}
+
+pub(crate) type CallId = u64;
+
+pub(crate) enum Action<D> {
+    /// A send was admitted, or a call failed.
+    End(D, Result<(), Fault>),
+    /// Ask the store where this actor is, and tell [`Router::found`].
+    LookUp(ActorKey),
+    Bury(DeadLetter),
+}
+
+pub(crate) struct Router<D> {
+    pub(crate) mesh: Mesh,
+    routes: Routes,
+    credit: Credit,
+    calls: BTreeMap<CallId, OpenCall<D>>,
+    deadlines: BTreeSet<(Instant, CallId)>,
+    /// Calls that have yet to be admitted, in order for each destination.
+    lines: BTreeMap<Destination, Line>,
+    /// The lines that wait for each target's credit, longest-waiting first.
+    starved: BTreeMap<Place, VecDeque<Destination>>,
+    waiting_bytes: usize,
+    last_call: CallId,
+    rotations: BTreeMap<&'static str, usize>,
+    placements: BTreeMap<&'static str, usize>,
+    /// Why no call is taken any more.
+    closed: Option<Fault>,
+    pub(crate) store_is_up: bool,
+    pub(crate) peers_changed: bool,
+    pub(crate) actions: Vec<Action<D>>,
+}
+
+struct OpenCall<D> {
+    done: D,
+    deadline: Instant,
+    stage: Stage,
+}
+
+enum Stage {
+    InLine(Destination),
+    AwaitingReply(RunId),
+}
+
+impl<D> Router<D> {
+    pub(crate) fn new(me: RunId) -> Self {
+        Router {
+            mesh: Mesh::new(me),
+            routes: Routes::default(),
+            credit: Credit::default(),
+            calls: BTreeMap::new(),
+            deadlines: BTreeSet::new(),
+            lines: BTreeMap::new(),
+            starved: BTreeMap::new(),
+            waiting_bytes: 0,
+            last_call: 0,
+            rotations: BTreeMap::new(),
+            placements: BTreeMap::new(),
+            closed: None,
+            store_is_up: true,
+            peers_changed: false,
+            actions: Vec::new(),
+        }
+    }
+
+    pub(crate) fn open_calls(&self) -> usize {
+        self.calls.len()
+    }
+
+    pub(crate) fn route(&self, actor: &ActorKey) -> Option<Place> {
+        self.routes.get(actor)
+    }
+
+    /// Counts a creation of `kind`. Each run starts its rotation at a different node.
+    pub(crate) fn next_placement(&mut self, kind: &'static str) -> usize {
+        let turn = self.placements.entry(kind).or_insert(self.mesh.me.0 as u16 as usize);
+        mem::replace(turn, turn.wrapping_add(1))
+    }
+
+    pub(crate) fn forget(&mut self, place: Place) {
+        self.routes.forget(place);
+    }
+
+    /// Takes a request that `from` has answered. A late answer finds nothing.
+    pub(crate) fn answered(&mut self, id: CallId, from: RunId) -> Option<D> {
+        let asked = matches!(self.calls.get(&id)?.stage, Stage::AwaitingReply(run) if run == from);
+        asked.then(|| self.take_call(id)).flatten()
+    }
+
+    /// Drops a call. If it was still in line, it is never delivered.
+    pub(crate) fn cancel(&mut self, id: CallId) -> Option<D> {
+        if let Stage::InLine(destination) = &self.calls.get(&id)?.stage {
+            self.leave_line(&destination.clone(), id);
+        }
+        self.take_call(id)
+    }
+
+    fn take_call(&mut self, id: CallId) -> Option<D> {
+        let call = self.calls.remove(&id)?;
+        self.deadlines.remove(&(call.deadline, id));
+        Some(call.done)
+    }
+
+    fn fail(&mut self, id: CallId, fault: Fault) {
+        if let Some(done) = self.cancel(id) {
+            self.actions.push(Action::End(done, Err(fault)));
+        }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+        self.deadlines.first().map(|(deadline, _)| *deadline)
+    }
+
+    /// Ends the calls whose deadline has passed, and notices links that have fallen silent.
+    pub(crate) fn tick(&mut self, now: Instant) {
+        while let Some(&(_, id)) = self.deadlines.first().filter(|(at, _)| *at <= now) {
+            let reachable = match &self.calls[&id].stage {
+                Stage::AwaitingReply(run) => self.mesh.is_up(*run, now),
+                Stage::InLine(destination) => self.is_reachable(destination, now),
+            };
+            self.fail(id, if reachable { Fault::DeadlineExceeded } else { Fault::Unavailable });
+        }
+        self.review(now);
+    }
+
+    fn is_reachable(&self, destination: &Destination, now: Instant) -> bool {
+        match destination {
+            Destination::Place(place) => self.mesh.is_up(place.run, now),
+            Destination::Channel(channel, _) => !self.mesh.servers(channel).is_empty(),
+            Destination::Actor(actor) => {
+                self.route(actor).map_or(self.store_is_up, |place| self.mesh.is_up(place.run, now))
+            }
+        }
+    }
+
+    /// Takes a packet's header. Returns whether its batch is to be delivered.
+    pub(crate) fn receive(&mut self, header: &Header, size: usize, now: Instant) -> bool {
+        let (deliver, link_changed) = self.mesh.receive(header, size, now);
+        if link_changed {
+            self.review(now);
+        }
+        deliver
+    }
+
+    fn review(&mut self, now: Instant) {
+        if self.mesh.review(now) {
+            self.peers_changed = true;
+            self.retry_all_lines();
+        }
+    }
+
+    /// Takes the store's word on who is alive. Returns the runs that have died.
+    pub(crate) fn replace_roster(&mut self, roster: Roster, now: Instant) -> Vec<RunId> {
+        if self.closed.is_some() {
+            return Vec::new();
+        }
+        let mut dead = Vec::new();
+        for (run, link) in self.mesh.replace_roster(roster, now) {
+            self.routes.forget_run(run);
+            self.credit.forget_run(run);
+            self.fail_where(
+                Fault::Unavailable,
+                |stage| matches!(stage, Stage::AwaitingReply(asked) if *asked == run),
+            );
+            link.into_unacknowledged().for_each(|batch| self.bury(&batch));
+            dead.push(run);
+        }
+        self.review(now);
+        if !dead.is_empty() {
+            self.retry_all_lines();
+        }
+        dead
+    }
+
+    fn bury(&mut self, batch: &[u8]) {
+        let sends = frames(batch).flatten().filter_map(|frame| frame.dead_letter());
+        self.actions.extend(sends.map(Action::Bury));
+    }
+
+    fn fail_where(&mut self, fault: Fault, doomed: impl Fn(&Stage) -> bool) {
+        let calls = self.calls.iter().filter(|(_, call)| doomed(&call.stage));
+        for id in calls.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.fail(id, fault);
+        }
+    }
+
+    /// Whether every admitted frame has been acknowledged, and none waits for admission.
+    pub(crate) fn is_flushed(&self) -> bool {
+        self.waiting_bytes == 0 && self.mesh.is_flushed()
+    }
+
+    /// Ends everything for good. Later calls end with `fault`.
+    pub(crate) fn close(&mut self, fault: Fault, now: Instant) {
+        self.fail_where(Fault::Unavailable, |_| true);
+        self.replace_roster(Roster::new(), now);
+        self.closed.get_or_insert(fault);
+        let looped = self.mesh.take_loopback();
+        self.bury(&looped);
+        drop((mem::take(&mut self.lines), mem::take(&mut self.routes)));
+    }
+}

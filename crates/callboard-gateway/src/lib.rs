@@ -1,0 +1,20 @@
+//! WebSocket clients for a callboard cluster: a [`Gateway`] that serves them, and a [`Connector`]
+//! that is one.
+
+mod builder;
+mod connection;
+mod connector;
+mod error;
+mod line;
+mod listener;
+mod outbox;
+mod session;
+mod wire;
+
+pub use builder::{Gateway, GatewayBuilder, Limits};
+pub use callboard_cluster::session::{Bind, GoneActor};
+pub use connector::{Connector, ConnectorError, Dial};
+pub use error::{ClientError, CloseCode, ErrorCode};
+pub use listener::Listener;
+pub use session::Session;
+pub use wire::read_body;

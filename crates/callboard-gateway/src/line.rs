@@ -1,0 +1,167 @@
+//! What the cluster and a connection's task share, and the limits that all connections share.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use callboard_behavior::Fault;
+use callboard_cluster::session::{GoneActor, Interruption, Sink};
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+use tokio::sync::Notify;
+
+use crate::outbox::{Next, Outbox};
+use crate::wire::Outgoing;
+use crate::{CloseCode, Limits};
+
+/// The most that goes to the socket between two checks for a stall.
+const WRITE_BATCH: usize = 64 * 1024;
+
+/// Every connection of one gateway.
+pub(crate) struct Exchange {
+    pub(crate) limits: Limits,
+    lines: Mutex<BTreeMap<u64, Arc<Line>>>,
+    last_line: AtomicU64,
+    queued: AtomicUsize,
+}
+
+impl Exchange {
+    pub(crate) fn new(limits: Limits) -> Arc<Self> {
+        let (lines, last_line, queued) = Default::default();
+        Arc::new(Exchange { limits, lines, last_line, queued })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.lines.lock().len()
+    }
+
+    pub(crate) fn open_line(self: &Arc<Self>) -> Result<OpenLine, Fault> {
+        let number = self.last_line.fetch_add(1, Ordering::Relaxed);
+        let (outbox, gone, writer, reader) = Default::default();
+        let line = Arc::new(Line { exchange: Arc::clone(self), outbox, gone, writer, reader });
+        let mut lines = self.lines.lock();
+        if lines.len() >= self.limits.sessions {
+            return Err(Fault::CapacityExceeded);
+        }
+        lines.insert(number, Arc::clone(&line));
+        Ok(OpenLine { line, number })
+    }
+
+    /// The longest queue pays for an overdrawn budget.
+    fn enforce_budget(&self) {
+        if self.queued.load(Ordering::Relaxed) > self.limits.queued_bytes_in_all {
+            let longest =
+                self.lines.lock().values().max_by_key(|it| it.outbox.lock().bytes()).cloned();
+            longest.inspect(|line| line.change(|outbox| outbox.close(CloseCode::TooSlow)));
+        }
+    }
+}
+
+/// A line that counts towards the gateway's limits until this is dropped.
+pub(crate) struct OpenLine {
+    pub(crate) line: Arc<Line>,
+    number: u64,
+}
+
+impl Drop for OpenLine {
+    fn drop(&mut self) {
+        self.line.exchange.lines.lock().remove(&self.number);
+        self.line.close(CloseCode::TooSlow);
+    }
+}
+
+pub(crate) struct Line {
+    exchange: Arc<Exchange>,
+    outbox: Mutex<Outbox>,
+    gone: Mutex<VecDeque<GoneActor>>,
+    writer: Notify,
+    reader: Notify,
+}
+
+impl Line {
+    /// Changes the outbox, keeps the accounts, and wakes whoever the change concerns.
+    pub(crate) fn update(&self, update: impl FnOnce(&mut Outbox)) {
+        self.change(update);
+        self.exchange.enforce_budget();
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Outbox)) {
+        let closing = self.account(|outbox| {
+            change(outbox);
+            if outbox.bytes() > self.exchange.limits.queued_bytes {
+                outbox.close(CloseCode::TooSlow);
+            }
+            outbox.closing()
+        });
+        self.writer.notify_one();
+        if closing.is_some() {
+            self.reader.notify_waiters();
+        }
+    }
+
+    fn account<T>(&self, change: impl FnOnce(&mut Outbox) -> T) -> T {
+        let mut outbox = self.outbox.lock();
+        let before = outbox.bytes();
+        let result = change(&mut outbox);
+        self.exchange.queued.fetch_add(outbox.bytes().wrapping_sub(before), Ordering::Relaxed);
+        result
+    }
+
+    pub(crate) fn close(&self, code: CloseCode) {
+        self.change(|outbox| outbox.close(code));
+    }
+
+    /// Waits for frames to write, or for the code with which to close.
+    pub(crate) async fn next_write(&self) -> Result<Vec<String>, CloseCode> {
+        loop {
+            match self.account(|outbox| outbox.next(WRITE_BATCH)) {
+                Next::Write(frames) => return Ok(frames),
+                Next::Close(code) => return Err(code),
+                Next::Wait => self.writer.notified().await,
+            }
+        }
+    }
+
+    pub(crate) async fn closing(&self) {
+        self.until(|| self.outbox.lock().closing()).await;
+    }
+
+    pub(crate) async fn next_gone_actor(&self) -> GoneActor {
+        self.until(|| self.gone.lock().pop_front()).await
+    }
+
+    async fn until<T>(&self, ready: impl Fn() -> Option<T>) -> T {
+        loop {
+            let changed = self.reader.notified();
+            if let Some(value) = ready() {
+                return value;
+            }
+            changed.await;
+        }
+    }
+}
+
+impl Sink for Line {
+    fn push(&self, name: &str, json: &[u8]) {
+        let body = serde_json::from_slice::<&RawValue>(json);
+        match body.and_then(|body| Outgoing::new(name, body).text()) {
+            Ok(frame) => self.update(|outbox| outbox.push(frame)),
+            Err(error) => tracing::warn!(name, %error, "skipped a push that is not JSON"),
+        }
+    }
+
+    fn answered(&self) {
+        self.update(Outbox::answered);
+    }
+
+    fn interrupted(&self, why: Interruption) {
+        match why {
+            Interruption::Superseded => self.close(CloseCode::Superseded),
+            Interruption::NodeEnding => self.close(CloseCode::GoingAway),
+            Interruption::ActorGone(actor) => {
+                self.gone.lock().push_back(actor);
+                self.reader.notify_waiters();
+            }
+        }
+    }
+}

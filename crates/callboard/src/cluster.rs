@@ -1,0 +1,11 @@
+//! Nodes that find each other, and actors that any of them can reach by a global id.
+
+#[doc(hidden)]
+pub use callboard_cluster::serde;
+pub use callboard_cluster::{
+    Accepts, ActorRef, Address, Bound, Channel, Client, Cluster, Codec, CreateError, DeadLetter,
+    Decodes, Disconnected, Entry, Hosting, Id, IdState, Inbound, Kind, Message, Node, NodeBuilder,
+    NodeState, Obtained, Peer, Push, RemoteAsk, RemoteTell, Service, StartError, Via, Wire, bus,
+    store,
+};
+pub use callboard_macros::{channel, kind, message};

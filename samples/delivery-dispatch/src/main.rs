@@ -1,0 +1,87 @@
+//! The sample's command line.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{Parser, Subcommand};
+use delivery_dispatch::client::program::ClientOptions;
+use delivery_dispatch::server::program::Embedded;
+use delivery_dispatch::shared::configuration::ServerOptions;
+use delivery_dispatch::shared::markers::Log;
+use delivery_dispatch::smoke;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+/// Offers deliveries to couriers in turn, and pushes their status to customers.
+///
+/// With no command, it starts all six nodes in this process and checks them as a client would.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run all six nodes in this process, until Ctrl-C or SIGTERM
+    Serve(ServerOptions),
+    /// Run the self-check against a server that has not seen it yet
+    Client(ClientOptions),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let filter = EnvFilter::builder().with_default_directive(LevelFilter::WARN.into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter.from_env_lossy())
+        .with_ansi(io::stderr().is_terminal())
+        .with_writer(io::stderr)
+        .init();
+
+    let outcome = match Arguments::parse().command {
+        None => smoke::run(Log::standard_output()).await,
+        Some(Command::Serve(options)) => serve(options).await,
+        Some(Command::Client(options)) => options.run(&Log::standard_output()).await,
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+async fn serve(options: ServerOptions) -> Result<()> {
+    let stop = stop_signal()?;
+    let server = Embedded::start(options, Log::standard_output()).await?;
+    eprintln!("The evidence is in {}", server.evidence().display());
+    tokio::select! {
+        () = stop => server.shut_down().await,
+        node = server.fenced() => bail!("{node} lost its lease"),
+    }
+}
+
+/// Listens from this call on, so that a signal during the start is not fatal.
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

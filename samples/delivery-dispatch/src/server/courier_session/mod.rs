@@ -1,0 +1,3 @@
+//! CourierSession holds couriers' connections, apart from any rule about offers.
+
+pub mod infrastructure;

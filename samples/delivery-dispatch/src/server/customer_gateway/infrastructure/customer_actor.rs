@@ -1,0 +1,131 @@
+//! A customer's subscriptions, and the statuses that wait for a subscription or a session.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use callboard::Abandon;
+use callboard::prelude::*;
+
+use crate::shared::configuration::MAX_PER_ACTOR;
+use crate::shared::contracts::{
+    DeliveryStatus, DeliveryStatusNotify, DeliveryStatusUpdatedMsg, FollowDeliveryReq, Name,
+};
+use crate::shared::markers::{Log, Marker};
+
+pub(super) struct CustomerActor {
+    idle_time: Duration,
+    connected: bool,
+    deliveries: BTreeMap<Name, Followed>,
+    /// The deliveries with no subscription, oldest first, which are the first to make room.
+    unsubscribed: BTreeMap<u64, Name>,
+    last_number: u64,
+}
+
+struct Followed {
+    /// Its place in `unsubscribed`, and the label of its timer.
+    number: u64,
+    kept: Vec<DeliveryStatusNotify>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Forget(Name);
+
+#[effects]
+pub(super) enum CustomerEffect {
+    Status(Push<DeliveryStatusNotify>),
+    NoRoom(Abandon<DeliveryStatusNotify>),
+    Reply(Reply<FollowDeliveryReq>),
+    Forget(Timer<Forget>),
+    Log(Exec<Marker>),
+}
+
+type Effects = Actions<CustomerEffect>;
+
+#[behavior(effects = CustomerEffect, resources = Log)]
+impl CustomerActor {
+    fn bound(&mut self, _: Bound) -> Acted<Self> {
+        self.connected = true;
+        let mut effects = Actions::cont();
+        for delivery in self.deliveries.keys().cloned().collect::<Vec<_>>() {
+            self.push_kept(&delivery, &mut effects);
+        }
+        Ok(effects)
+    }
+
+    fn disconnected(&mut self, _: Disconnected) {
+        self.connected = false;
+    }
+
+    fn follow(&mut self, call: Call<FollowDeliveryReq>) -> Acted<Self> {
+        let (delivery, mut effects) = (call.delivery_id.clone(), Actions::cont());
+        let number = self.touch(&delivery, &mut effects).map(|followed| followed.number);
+        number.inspect(|number| drop(self.unsubscribed.remove(number)));
+        effects.push(call.reply(number.is_some()));
+        self.push_kept(&delivery, &mut effects);
+        Ok(effects)
+    }
+
+    fn updated(&mut self, update: DeliveryStatusUpdatedMsg) -> Acted<Self> {
+        let DeliveryStatusUpdatedMsg {
+            delivery_id, status, courier_id, occurred_at_unix_ms, ..
+        } = update;
+        let (delivery, mut effects) = (delivery_id.clone(), Actions::cont());
+        let notify = DeliveryStatusNotify { delivery_id, status, courier_id, occurred_at_unix_ms };
+        match self.touch(&delivery, &mut effects) {
+            Some(followed) => followed.kept.push(notify),
+            None => effects.push(Abandon(notify)),
+        }
+        self.push_kept(&delivery, &mut effects);
+        Ok(effects)
+    }
+
+    fn forget(&mut self, Fired(Forget(delivery)): Fired<Forget>) {
+        if let Some(followed) = self.deliveries.remove(&delivery) {
+            self.unsubscribed.remove(&followed.number);
+        }
+    }
+}
+
+impl CustomerActor {
+    pub(super) fn new(idle_time: Duration) -> Self {
+        let (deliveries, unsubscribed) = (BTreeMap::new(), BTreeMap::new());
+        CustomerActor { idle_time, connected: false, deliveries, unsubscribed, last_number: 0 }
+    }
+
+    /// Finds or adds a delivery, and restarts its idle time. Fails if subscriptions fill the table.
+    fn touch(&mut self, delivery: &Name, effects: &mut Effects) -> Option<&mut Followed> {
+        if self.deliveries.len() >= MAX_PER_ACTOR && !self.deliveries.contains_key(delivery) {
+            let (number, oldest) = self.unsubscribed.pop_first()?;
+            let kept = self.deliveries.remove(&oldest)?.kept;
+            effects.push(Timer::Cancel(number));
+            kept.into_iter().for_each(|notify| effects.push(Abandon(notify)));
+        }
+        let followed = self.deliveries.entry(delivery.clone()).or_insert_with(|| {
+            self.last_number += 1;
+            self.unsubscribed.insert(self.last_number, delivery.clone());
+            Followed { number: self.last_number, kept: Vec::new() }
+        });
+        effects.push(Timer::labelled(followed.number, self.idle_time, Forget(delivery.clone())));
+        Some(followed)
+    }
+
+    /// Pushes what is kept of a delivery, if it has a subscription and there is a session.
+    fn push_kept(&mut self, delivery: &Name, effects: &mut Effects) {
+        let Some(followed) = self.deliveries.get_mut(delivery) else { return };
+        if !self.connected || self.unsubscribed.contains_key(&followed.number) {
+            return;
+        }
+        let kept = std::mem::take(&mut followed.kept);
+        if kept.last().is_some_and(|last| last.status.is_terminal()) {
+            effects.push(Timer::Cancel(followed.number));
+            self.deliveries.remove(delivery);
+        }
+        for notify in kept {
+            let delivered = notify.status == DeliveryStatus::Delivered;
+            effects.push(Push(notify));
+            if delivered {
+                effects.push(Marker::PushedDelivered(delivery.clone()).exec());
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! `POST /deliveries`.
+
+use std::io;
+use std::net::SocketAddr;
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::response::ErrorResponse;
+use axum::routing::post;
+use axum::{Json, Router};
+use callboard::cluster::NodeState;
+use callboard::gateway::{ClientError, ErrorCode, read_body};
+use callboard::prelude::*;
+use tokio::net::TcpListener;
+
+use crate::shared::configuration::{Dispatch, MAX_BODY};
+use crate::shared::contracts::{
+    Admission, AdmitDeliveryReq, AssignDeliveryMsg, CreateDeliveryReq, CreateDeliveryRes,
+};
+
+/// Serves the API until the node stops Serving, and returns its URL.
+pub(super) async fn listen(node: &Node, address: SocketAddr) -> io::Result<String> {
+    let socket = TcpListener::bind(address).await?;
+    let url = format!("http://{}", socket.local_addr()?);
+    let unknown = || ClientError::new(ErrorCode::UnknownType, "the API is POST /deliveries");
+    let api = Router::new()
+        .route("/deliveries", post(create_delivery))
+        .method_not_allowed_fallback(async move || (StatusCode::METHOD_NOT_ALLOWED, unknown()))
+        .fallback(async move || unknown())
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .with_state(node.clone());
+    let node = node.clone();
+    let draining = async move {
+        node.reached(NodeState::Draining).await;
+    };
+    tokio::spawn(axum::serve(socket, api).with_graceful_shutdown(draining).into_future());
+    Ok(url)
+}
+
+async fn create_delivery(
+    State(node): State<Node>,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<CreateDeliveryRes>, ErrorResponse> {
+    let body =
+        body.map_err(|unread| (unread.status(), ClientError::new(ErrorCode::BadFrame, unread)))?;
+    let CreateDeliveryReq { delivery_id, customer_id, pickup_address, dropoff_address } =
+        read_body(&body)?;
+    let response = CreateDeliveryRes { delivery_id: delivery_id.clone() };
+    let delivery = AssignDeliveryMsg { delivery_id, customer_id, pickup_address, dropoff_address };
+
+    let admission = node.ask(&Dispatch::any(), AdmitDeliveryReq(delivery)).await;
+    match admission.map_err(ClientError::from)? {
+        Admission::Admitted => Ok(Json(response)),
+        Admission::Conflict => {
+            let conflict = ClientError::rejected("another delivery already has this deliveryId");
+            Err((StatusCode::CONFLICT, conflict).into())
+        }
+        Admission::Unavailable => Err(ClientError::from(Fault::Unavailable).into()),
+    }
+}

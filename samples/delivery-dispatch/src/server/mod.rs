@@ -1,0 +1,8 @@
+//! The server's roles. In each, the domain and the application decide, and the infrastructure wires.
+
+pub mod courier_actor_node;
+pub mod courier_session;
+pub mod customer_gateway;
+pub mod dispatch;
+pub mod program;
+pub mod tracking;

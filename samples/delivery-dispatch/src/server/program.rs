@@ -1,0 +1,135 @@
+//! Composes the nodes and their public endpoints.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use callboard::cluster::NodeState;
+use callboard::prelude::*;
+use futures_util::future::select_all;
+use tempfile::TempDir;
+
+use super::{courier_actor_node, courier_session, customer_gateway, dispatch, tracking};
+use crate::shared::configuration::{NodeName, ServerOptions, Urls};
+use crate::shared::markers::{Log, Marker};
+
+/// What a role needs to start its node.
+pub struct Host {
+    /// The cluster to join.
+    pub cluster: Cluster,
+    /// The command line.
+    pub options: ServerOptions,
+    /// The evidence store.
+    pub evidence: PathBuf,
+    /// Where markers go.
+    pub log: Log,
+}
+
+impl Host {
+    /// Starts one node, and notes in `urls` where it listens.
+    pub async fn start(&self, name: NodeName, urls: &mut Urls) -> Result<Node> {
+        let node = self.cluster.node(&name.to_string());
+        let listening = |kind, noted: &mut String, (node, url): (Node, String)| {
+            noted.clone_from(&url);
+            self.log.write(&Marker::Listening { kind, url });
+            node
+        };
+        let node = match name {
+            NodeName::Tracking => tracking::infrastructure::start(node, self).await?,
+            NodeName::CourierNode1 | NodeName::CourierNode2 => {
+                courier_actor_node::infrastructure::start(node, self).await?
+            }
+            NodeName::CustomerGateway => {
+                let started = customer_gateway::infrastructure::start(node, self).await?;
+                listening("customer", &mut urls.customer, started)
+            }
+            NodeName::CourierSession => {
+                let started = courier_session::infrastructure::start(node, self).await?;
+                listening("courier", &mut urls.courier, started)
+            }
+            NodeName::Dispatch => listening(
+                "http",
+                &mut urls.http,
+                dispatch::infrastructure::start(node, self).await?,
+            ),
+        };
+        self.log.write(&Marker::Route(name));
+        Ok(node)
+    }
+}
+
+/// Each leaves before those that it still needs, and couriers hear of the shutdown before they
+/// would hear that their actors are gone.
+const LEAVING_ORDER: [NodeName; 6] = [
+    NodeName::Dispatch,
+    NodeName::CourierSession,
+    NodeName::CourierNode1,
+    NodeName::CourierNode2,
+    NodeName::Tracking,
+    NodeName::CustomerGateway,
+];
+
+/// All six nodes in this process.
+pub struct Embedded {
+    host: Host,
+    nodes: Vec<(NodeName, Node)>,
+    urls: Urls,
+    _temporary_evidence: Option<TempDir>,
+}
+
+impl Embedded {
+    /// Starts the nodes, in order.
+    pub async fn start(options: ServerOptions, log: Log) -> Result<Self> {
+        let (evidence, _temporary_evidence) = match &options.evidence {
+            Some(directory) => (directory.clone(), None),
+            None => {
+                let temporary = TempDir::with_prefix("delivery-dispatch-")?;
+                (temporary.path().to_owned(), Some(temporary))
+            }
+        };
+        let host = Host { cluster: Cluster::embedded(), options, evidence, log };
+        let (mut nodes, mut urls) = (Vec::new(), Urls::default());
+        for name in NodeName::ALL {
+            let node = host.start(name, &mut urls).await;
+            nodes.push((name, node.with_context(|| format!("starting {name}"))?));
+        }
+        Ok(Embedded { host, nodes, urls, _temporary_evidence })
+    }
+
+    /// What the nodes were started with, from which more can be started.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// One of the six.
+    pub fn node(&self, name: NodeName) -> &Node {
+        &self.nodes.iter().find(|(started, _)| *started == name).expect("all six started").1
+    }
+
+    /// Where the listeners are.
+    pub fn urls(&self) -> &Urls {
+        &self.urls
+    }
+
+    /// The evidence store.
+    pub fn evidence(&self) -> &Path {
+        &self.host.evidence
+    }
+
+    /// Waits until a node has ended by itself, and returns its name.
+    pub async fn fenced(&self) -> NodeName {
+        let ends = self.nodes.iter().map(|(_, node)| Box::pin(node.reached(NodeState::Left)));
+        self.nodes[select_all(ends).await.1].0
+    }
+
+    /// Makes every node leave. Fails if one could not do so in good order.
+    pub async fn shut_down(&self) -> Result<()> {
+        let mut fenced = Vec::new();
+        for name in LEAVING_ORDER {
+            if self.node(name).leave().await != NodeState::Left {
+                fenced.push(name.to_string());
+            }
+        }
+        ensure!(fenced.is_empty(), "{} did not leave in good order", fenced.join(" and "));
+        Ok(())
+    }
+}

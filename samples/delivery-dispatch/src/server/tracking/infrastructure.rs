@@ -1,0 +1,70 @@
+//! Wires the status handler and the status store.
+
+use std::io;
+
+use anyhow::{Context, Result};
+use callboard::cluster::NodeBuilder;
+use callboard::prelude::*;
+
+use super::application::{Record, TrackingServer};
+use crate::server::program::Host;
+use crate::shared::configuration::{Customer, Tracking};
+use crate::shared::contracts::{
+    DeliveryStatus, DeliveryStatusChangedReq, DeliveryStatusUpdatedMsg,
+};
+use crate::shared::evidence::{EvidenceFile, STATUSES};
+use crate::shared::markers::{Log, Marker};
+
+/// Starts a Tracking node.
+pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<Node> {
+    let statuses = EvidenceFile::open(&host.evidence, STATUSES)
+        .with_context(|| format!("opening the evidence in {}", host.evidence.display()))?;
+    let services = Services { node: builder.node().clone(), statuses, log: host.log.clone() };
+    builder.serve_with(Tracking, services, TrackingServer::default);
+    Ok(builder.start().await?)
+}
+
+/// What the tracking server uses.
+#[derive(Clone)]
+pub struct Services {
+    node: Node,
+    statuses: EvidenceFile,
+    log: Log,
+}
+
+#[task]
+impl Record {
+    async fn run(self, services: Services) -> io::Result<()> {
+        let written = services.statuses.append(&[&self.0]).await;
+        written.inspect_err(|error| tracing::error!(%error, "a status could not be recorded"))?;
+        if self.0.status == DeliveryStatus::Delivered {
+            services.log.write(&Marker::TrackedDelivered(self.0.delivery_id.clone()));
+        }
+        // The status is a fact by now, and the delivery goes on even if its customer is Lost.
+        if let Err(error) = tell_customer(&services.node, self.0).await {
+            tracing::error!(%error, "a recorded status did not reach its customer");
+        }
+        Ok(())
+    }
+}
+
+async fn tell_customer(node: &Node, recorded: DeliveryStatusChangedReq) -> Result<()> {
+    let DeliveryStatusChangedReq {
+        delivery_id,
+        customer_id,
+        status,
+        courier_id,
+        occurred_at_unix_ms,
+    } = recorded;
+    // A message never creates an actor, and this customer may have yet to connect.
+    let customer = Customer::id(&customer_id);
+    node.get_or_create(&customer, ()).await?;
+    let update = DeliveryStatusUpdatedMsg {
+        delivery_id,
+        customer_id,
+        status,
+        courier_id,
+        occurred_at_unix_ms,
+    };
+    Ok(node.tell(&customer, update).await?)
+}
