@@ -11,7 +11,7 @@ enum Task {
     Test,
     /// Run the linters alone
     Lint,
-    /// Time callboard and its peers: [WORKLOAD] [--peer NAME] [--json]
+    /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
     #[command(disable_help_flag = true)]
     Bench {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
