@@ -2,12 +2,12 @@
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use crate::host::Responder;
 use crate::port::{Admission, Ticket, Timeout, Wait};
-use crate::{Addr, Ask, Bounced, Call, Fault, Includes, ReplyTo, Request, Tell};
+use crate::{Addr, Ask, Bounced, Call, Fault, Includes, Parcel, ReplyTo, Request, Tell};
 
 /// A send that waits for room, in order of arrival. It ends when the message is in the mailbox.
 ///
@@ -77,6 +77,7 @@ pub struct Asking<Q: Request, M: Send + 'static> {
     // Started only once the request has to wait, so that a quick one never reads the clock.
     timeout: Option<Timeout>,
     wait: Option<Arc<dyn Wait>>,
+    answered: bool,
 }
 
 impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, (), M> {
@@ -93,6 +94,7 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, ()
             reply: None,
             timeout: None,
             wait: None,
+            answered: false,
         }
     }
 }
@@ -117,7 +119,23 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Asking<Q, M> {
             self.sending = None;
         }
         let reply = self.reply.as_mut().expect("a request is not polled after it ends");
-        Pin::new(reply).poll(cx).map(|answer| answer.unwrap_or(Err(Fault::Internal)))
+        let answer = ready!(Pin::new(reply).poll(cx));
+        self.answered = true;
+        Poll::Ready(answer.unwrap_or(Err(Fault::Internal)))
+    }
+}
+
+impl<Q: Request, M: Send + 'static> Asking<Q, M> {
+    /// Leaves the line, ends the recorded wait, and takes a reply that is already here to custody.
+    #[cold]
+    fn give_up(&mut self) {
+        self.sending = None;
+        self.wait.take().inspect(|wait| wait.end());
+        let mut cx = Context::from_waker(Waker::noop());
+        let unread = self.reply.take().map(|mut reply| Pin::new(&mut reply).poll(&mut cx));
+        if let Some(Poll::Ready(Ok(Ok(reply)))) = unread {
+            self.to.process().unclaimed(Parcel::new(reply));
+        }
     }
 }
 
@@ -140,9 +158,8 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Future for Asking<Q, M> 
         }
         let timeout = this.timeout.get_or_insert_with(|| this.to.process().timeout(this.limit));
         ready!(timeout.as_mut().poll(cx));
-        // The caller may keep this future, which must not keep a place in line or a late reply.
-        (this.sending, this.reply) = (None, None);
-        this.wait.take().inspect(|wait| wait.end());
+        // Now, because the caller may keep this future.
+        this.give_up();
         Poll::Ready(Err(Fault::DeadlineExceeded))
     }
 }
@@ -150,8 +167,9 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Future for Asking<Q, M> 
 impl<Q: Request, M: Send + 'static> Drop for Asking<Q, M> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(wait) = &self.wait {
-            wait.end();
+        // An answer has already ended the recorded wait.
+        if !self.answered {
+            self.give_up();
         }
     }
 }

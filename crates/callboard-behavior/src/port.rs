@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use crate::{ActorId, Addr, Bounced, Fault, Includes};
+use crate::{ActorId, Addr, Bounced, Fault, Includes, Parcel};
 
 /// How a message treats the bound of a mailbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,11 @@ pub trait Process: Send + Sync + 'static {
     /// Starts a timeout on the runtime's clock.
     fn timeout(&self, after: Duration) -> Timeout;
 
+    /// Hands to custody a reply that arrived and that its caller never read.
+    fn unclaimed(&self, reply: Parcel) {
+        drop(reply);
+    }
+
     /// Lets a runtime recognise its own actors: they fill `slot` if it has the agreed type.
     fn reveal(&self, slot: &mut dyn Any);
 }
@@ -108,6 +113,10 @@ impl<M: Send + 'static> Process for Narrowed<M> {
 
     fn timeout(&self, after: Duration) -> Timeout {
         self.0.process().timeout(after)
+    }
+
+    fn unclaimed(&self, reply: Parcel) {
+        self.0.process().unclaimed(reply);
     }
 
     fn reveal(&self, slot: &mut dyn Any) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use callboard_behavior::Fault;
+use crossbeam_utils::CachePadded;
 use slab::Slab;
 use tokio::sync::Notify;
 
@@ -23,7 +24,7 @@ pub(crate) struct Registry {
     limit: u32,
     serials: AtomicU64,
     /// An actor's place is free from its exit, which comes before it leaves.
-    exits: AtomicU64,
+    exits: CachePadded<AtomicU64>,
     emptied: Notify,
 }
 
@@ -37,7 +38,7 @@ struct Members {
 impl Registry {
     pub(crate) fn new(limit: u32) -> Self {
         let members = Lock::new(Members { live: Slab::new(), started: 0, stage: Stage::Open });
-        let (serials, exits) = (AtomicU64::new(1), AtomicU64::new(0));
+        let (serials, exits) = (AtomicU64::new(1), CachePadded::default());
         Registry { members, limit, serials, exits, emptied: Notify::new() }
     }
 

@@ -12,7 +12,7 @@ use super::ending::survive;
 use super::failure_of;
 use crate::cell::{AnyCell, Cell};
 use crate::lock::Lock;
-use crate::signal::{Signal, WorkId};
+use crate::signal::{Order, Signal, WorkId};
 use crate::waits::{OWNER, Recorded};
 
 /// Starts a task, and returns what cancels it if it started.
@@ -71,10 +71,16 @@ struct Settling<B: Behavior, C: Send + 'static> {
     id: WorkId,
     carry: Option<C>,
     outcome: Option<Settled<B>>,
+    /// Whether it returned or panicked, as opposed to being cancelled.
+    ended: bool,
 }
 
 impl<B: Behavior, C: Send + 'static> Drop for Settling<B, C> {
     fn drop(&mut self) {
+        // If Tokio itself dropped the task, the mail that it held must not be handled after all.
+        if !self.ended {
+            self.actor.order(Order::Kill);
+        }
         let carry = self.carry.take().filter(|_| size_of::<C>() > 0);
         let interrupted = carry.map(|it| Outcome::Leftover(Reason::Interrupted, Parcel::new(it)));
         let outcome = self.outcome.take().or(interrupted).unwrap_or(Outcome::Nothing);
@@ -89,7 +95,8 @@ pub(super) fn launcher<B: Behavior, T: Task, C: Send + 'static>(
     finish: impl FnOnce(T::Output, C) -> Settled<B> + Send + 'static,
 ) -> Launch {
     let actor = Arc::clone(actor);
-    let settling = Settling { actor: Arc::clone(&actor), id, carry: Some(carry), outcome: None };
+    let settling =
+        Settling { actor: Arc::clone(&actor), id, carry: Some(carry), outcome: None, ended: false };
     let run = run(task, uses, pace, finish, settling);
     Box::new(move || {
         if pace != Pace::Background && !actor.may_start_task() {
@@ -124,4 +131,5 @@ async fn run<B: Behavior, T: Task, C: Send + 'static>(
     if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
         settling.actor.post(Signal::TaskPanicked(failure_of(panic)));
     }
+    settling.ended = true;
 }

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use callboard_behavior::port::{Admission, Admitted, Port, Process, Ticket, Timeout, Wait};
-use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes};
+use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes, Parcel, Reason};
 
 use super::{AnyCell, Cell};
 use crate::actor::Actor;
@@ -121,6 +121,10 @@ impl<B: Behavior> Process for Cell<B> {
     fn timeout(&self, after: Duration) -> Timeout {
         let _runtime = self.system.tokio.enter();
         Box::pin(tokio::time::sleep(after))
+    }
+
+    fn unclaimed(&self, reply: Parcel) {
+        self.give_custody(Reason::Unclaimed, reply);
     }
 
     fn reveal(&self, slot: &mut dyn Any) {

@@ -92,6 +92,16 @@ async fn a_dropped_ask_is_still_served_and_its_reply_goes_to_custody() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_reply_that_arrived_and_was_never_read_goes_to_custody() {
+    let stage = Stage::new();
+    let mut asking = stage.spawn("a").ask(Query::echo(7)).into_future();
+    assert_eq!((&mut asking).now_or_never(), None);
+    stage.expect(&[]).await;
+    drop(asking);
+    stage.expect(&["custody: 7 Unclaimed"]).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_dropped_call_fails_its_caller_at_once() {
     let stage = Stage::new();
     let (a, b) = (stage.spawn("a"), stage.spawn("b"));
