@@ -48,6 +48,12 @@ pub trait Behavior: Sized + Send + 'static {
     fn abandon_fact(fact: Self::Fact) -> Parcel {
         Parcel::new(fact)
     }
+
+    /// Packs what the state still holds for others when the actor ends, such as jobs that a killed
+    /// pool had accepted. The rest of the state is dropped.
+    fn abandon_state(self) -> Vec<Parcel> {
+        Vec::new()
+    }
 }
 
 /// The input of one turn.
@@ -60,13 +66,35 @@ pub enum Event<M, F> {
     /// The result of an earlier effect.
     Fact(F),
     /// Someone asked for an orderly stop. The usual answer is [`Actions::finish`]; a behaviour that
-    /// continues instead has to stop by itself later. It comes at most once, ahead of queued mail.
+    /// continues instead has to stop by itself later. It comes ahead of queued mail, and only
+    /// once, unless a wrapper's time limit asks too.
     ///
     /// [`Actions::finish`]: crate::Actions::finish
     StopRequested,
     /// The last turn of an orderly stop, after all mail and all outstanding work. Tasks and asks
     /// that it starts are waited for, and their results are still handled.
     Stopping,
+}
+
+impl<M, F> Event<M, F> {
+    /// Converts a fact, as a wrapper does for its inner behaviour. Any other event is kept.
+    #[inline]
+    pub fn try_map_fact<G, E>(self, map: impl FnOnce(F) -> Result<G, E>) -> Result<Event<M, G>, E> {
+        Ok(match self {
+            Event::Start(me) => Event::Start(me),
+            Event::Mail(mail) => Event::Mail(mail),
+            Event::Fact(fact) => Event::Fact(map(fact)?),
+            Event::StopRequested => Event::StopRequested,
+            Event::Stopping => Event::Stopping,
+        })
+    }
+
+    /// [`Event::try_map_fact`] for a conversion that cannot fail.
+    #[inline]
+    pub fn map_fact<G>(self, map: impl FnOnce(F) -> G) -> Event<M, G> {
+        let Ok(event) = self.try_map_fact(|fact| Ok::<_, Never>(map(fact)));
+        event
+    }
 }
 
 /// A behaviour with a handler for the fact `F`.

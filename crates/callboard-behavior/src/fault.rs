@@ -1,4 +1,4 @@
-use std::{error::Error, fmt, sync::Arc};
+use std::{any::Any, error::Error, fmt, sync::Arc};
 
 /// Why a send or a request did not succeed.
 ///
@@ -57,6 +57,15 @@ impl Failure {
     /// A failure from a message or a boxed error.
     pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Failure(Arc::new(cause.into()))
+    }
+
+    /// For a runtime: the message of a caught panic.
+    #[doc(hidden)]
+    pub fn from_panic(panic: Box<dyn Any + Send>) -> Self {
+        match panic.downcast::<String>() {
+            Ok(message) => Failure::new(*message),
+            Err(panic) => Failure::new(panic.downcast_ref::<&str>().copied().unwrap_or("a panic")),
+        }
     }
 
     /// The error that it was made from.

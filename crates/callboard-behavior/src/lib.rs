@@ -6,6 +6,7 @@
 
 mod actions;
 mod addr;
+pub mod atomic;
 mod awaiting;
 mod behavior;
 mod effects;
@@ -16,6 +17,7 @@ pub mod port;
 mod request;
 mod resources;
 mod time;
+pub mod wrappers;
 
 pub use actions::{Acted, Actions, Verdict, send};
 pub use addr::{ActorId, Addr};

@@ -1,23 +1,15 @@
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Fields, ItemEnum, parse_quote};
+use syn::{ItemEnum, parse_quote};
 
-use crate::sum::Sum;
+use crate::sum::{Sum, cases_of};
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     syn::parse2::<syn::parse::Nothing>(options)?;
     let item: ItemEnum = syn::parse2(item)?;
-    let cases = item.variants.iter().map(|variant| match &variant.fields {
-        Fields::Unnamed(fields) if fields.unnamed.len() == 1 => {
-            Ok((&variant.ident, &fields.unnamed[0].ty))
-        }
-        _ => Err(syn::Error::new_spanned(
-            variant,
-            "each variant holds one effect, as in `Reply(Reply<Get>)`",
-        )),
-    });
+    let cases = cases_of(&item, "each variant holds one effect, as in `Reply(Reply<Get>)`")?;
     let name = &item.ident;
-    let sum = Sum { name, generics: &item.generics, cases: cases.collect::<Result<_, _>>()? };
+    let sum = Sum { name, generics: &item.generics, cases };
     let impls = sum.impls()?;
 
     let mut generics = sum.bounded(|ty| quote!(#ty: ::callboard::Effect<__B>));

@@ -45,7 +45,6 @@ impl Handler {
         };
         let untimed = written.and_then(|written| argument_of("At", written));
         let input = untimed.or(written).map(|input| without_self(input, self_ty));
-        let is_fact = |input| FACTS.iter().any(|fact| argument_of(fact, input).is_some());
         let inferred = if input.as_ref().is_some_and(is_fact) { Role::Fact } else { Role::Mail };
         Ok(Handler {
             method: signature.ident.clone(),
@@ -78,6 +77,16 @@ impl Handler {
         }
         quote_spanned!(span=> { #call; ::core::result::Result::Ok(::callboard::Actions::cont()) })
     }
+}
+
+/// Whether `method` is a hook, or a handler of facts.
+pub(crate) fn takes_no_mail(method: &ImplItemFn) -> bool {
+    let takes_fact = |input: &FnArg| matches!(input, FnArg::Typed(it) if is_fact(argument_of("At", &it.ty).unwrap_or(&it.ty)));
+    take_marker(&mut method.clone()).is_some() || method.sig.inputs.iter().any(takes_fact)
+}
+
+fn is_fact(input: &Type) -> bool {
+    FACTS.iter().any(|fact| argument_of(fact, input).is_some())
 }
 
 fn take_marker(method: &mut ImplItemFn) -> Option<Role> {

@@ -6,6 +6,8 @@ mod behavior;
 mod effects;
 mod handler;
 mod message;
+mod one_of;
+mod pool_worker;
 mod service;
 mod sum;
 mod syntax;
@@ -39,6 +41,25 @@ pub fn behavior(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn effects(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(effects::expand, options, item)
+}
+
+/// Makes an enum of behaviours a behaviour, so that one supervisor or pool can hold several kinds.
+///
+/// Each variant holds one behaviour, and all take the same mail and make the same reports. If any
+/// needs resources, name a type that provides them all with `resources = Type`.
+#[proc_macro_attribute]
+pub fn one_of(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(one_of::expand, options, item)
+}
+
+/// Makes a type a worker for a pool: `#[pool_worker(result = Type)]`.
+///
+/// The block has `fn transition(&mut self, assignment: Assignment<Job>) -> WorkerActed<Self>`, which
+/// returns `assignment.complete(result)` as its effect. It may also have plain methods, and the hooks
+/// and fact handlers of `#[behavior]`, whose `effects` and `resources` options apply here too.
+#[proc_macro_attribute]
+pub fn pool_worker(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(pool_worker::expand, options, item)
 }
 
 /// Makes a type a request, and names its reply: `#[request(u64)]`.

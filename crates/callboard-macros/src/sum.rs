@@ -2,12 +2,26 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Generics, Ident, Type, parse_quote};
+use syn::{Fields, Generics, Ident, ItemEnum, Type, parse_quote};
 
 pub(crate) struct Sum<'a> {
     pub(crate) name: &'a Ident,
     pub(crate) generics: &'a Generics,
     pub(crate) cases: Vec<(&'a Ident, &'a Type)>,
+}
+
+/// Each variant and its one type. A variant of another shape is an error that gives `advice`.
+pub(crate) fn cases_of<'a>(
+    item: &'a ItemEnum,
+    advice: &str,
+) -> syn::Result<Vec<(&'a Ident, &'a Type)>> {
+    let cases = item.variants.iter().map(|variant| match &variant.fields {
+        Fields::Unnamed(fields) if fields.unnamed.len() == 1 => {
+            Ok((&variant.ident, &fields.unnamed[0].ty))
+        }
+        _ => Err(syn::Error::new_spanned(variant, advice)),
+    });
+    cases.collect()
 }
 
 impl Sum<'_> {

@@ -1,6 +1,9 @@
+use std::fmt::Debug;
 use std::time::Duration;
 
-use callboard_behavior::{Acted, Behavior, Event, Handles, Includes, Time};
+use callboard_behavior::{
+    Acted, Actions, Behavior, Event, Failure, Handles, Includes, Time, Verdict,
+};
 
 use crate::addr;
 
@@ -49,4 +52,24 @@ impl<B: Behavior> Fold<B> {
     {
         self.event(Event::Fact(B::fact(fact)))
     }
+}
+
+/// All the effects of a turn that returned `verdict`, to match against a pattern of `N` of them.
+///
+/// # Panics
+/// If the turn failed, gave another verdict, or has more or fewer effects.
+#[track_caller]
+pub fn expect_turn<F: Debug, const N: usize>(
+    acted: Result<Actions<F>, Failure>,
+    verdict: Verdict,
+) -> [F; N] {
+    let actions = acted.expect("the turn failed");
+    assert_eq!((actions.verdict(), actions.effects().count()), (verdict, N), "in {actions:?}");
+    Vec::from_iter(actions.into_effects()).try_into().expect("they were counted")
+}
+
+/// [`expect_turn`] for a turn that continues.
+#[track_caller]
+pub fn expect_effects<F: Debug, const N: usize>(acted: Result<Actions<F>, Failure>) -> [F; N] {
+    expect_turn(acted, Verdict::Continue)
 }

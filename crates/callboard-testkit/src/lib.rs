@@ -4,10 +4,11 @@
 //! or drive a whole behaviour with a [`Fold`]. With a runtime, a [`Probe`] is an address whose mail
 //! the test reads.
 
+pub mod atomic;
 mod fold;
 mod probe;
 mod stand_in;
 
-pub use fold::Fold;
+pub use fold::{Fold, expect_effects, expect_turn};
 pub use probe::Probe;
 pub use stand_in::{addr, call};

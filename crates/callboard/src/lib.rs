@@ -3,11 +3,13 @@
 //! A handler takes its state and one input, and returns its effects as values. The runtime carries
 //! them out, so a handler can be tested by calling it.
 
+pub mod atomic;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 #[cfg(feature = "gateway")]
 pub mod gateway;
 
+pub use callboard_behavior::wrappers::{Deadline, Expired, Idle, ReceiveTimeout};
 pub use callboard_behavior::{
     Abandon, Acted, Actions, ActorId, Addr, Answered, Ask, Asking, At, Behavior, Bounced, Call,
     ChildEvent, DEFAULT_TIMEOUT, Done, Effect, Event, Exec, Exit, Exited, Failure, Fault, Fired,
@@ -15,10 +17,13 @@ pub use callboard_behavior::{
     Reason, Reply, ReplyAfter, ReplyTo, Report, Request, Run, Source, Spawn, StopChild, Streamed,
     Task, Tell, Telling, Time, Timer, Verdict, Watch, cast, host, send,
 };
-pub use callboard_macros::{behavior, effects, request, task};
+pub use callboard_macros::{behavior, effects, one_of, request, task};
 pub use callboard_runtime::{
     Handle, Leftover, Settlement, Slot, System, SystemBuilder, SystemClock, WallClock,
 };
+
+#[doc(hidden)]
+pub use callboard_behavior::wrappers;
 
 /// What writing and running an actor takes: `use callboard::prelude::*`.
 pub mod prelude {
