@@ -48,6 +48,7 @@ fn lint(shell: &Shell) -> Result<()> {
 }
 
 fn test(shell: &Shell) -> Result<()> {
+    callboard_servers::install_missing()?;
     let everything = ["--locked", "--workspace", "--all-features"];
     cmd!(shell, "cargo test {everything...} --all-targets").run()?;
     cmd!(shell, "cargo test {everything...} --doc").run()?;

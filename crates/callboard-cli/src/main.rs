@@ -1,5 +1,7 @@
 //! The `callboard` command. Each subcommand is a module with an `Args` and its `run`.
 
+mod cluster;
+
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -10,11 +12,16 @@ const WRONG_CALL: u8 = 2;
 /// Tools for services that coordinate work
 #[derive(Parser)]
 #[command(name = "callboard", version)]
-enum Command {}
+enum Command {
+    /// Show and repair a running cluster
+    Cluster(cluster::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Command::Cluster(args) => args.run(),
+        }
     }
 }
 

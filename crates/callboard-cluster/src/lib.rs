@@ -6,11 +6,14 @@
 pub mod bus;
 mod codec;
 mod config;
+#[cfg(any(feature = "nats", feature = "redis"))]
+mod connect;
 mod effects;
 mod fence;
 mod frame;
 mod hosting;
 
+mod inspect;
 mod limits;
 mod link;
 mod node;
@@ -22,9 +25,12 @@ pub mod store;
 
 pub use codec::{Codec, Inbound, Message, Wire};
 pub use config::Cluster;
+#[cfg(any(feature = "nats", feature = "redis"))]
+pub use connect::ConnectError;
 pub use effects::{Client, Push, RemoteAsk, RemoteTell};
 pub use frame::DeadLetter;
 pub use hosting::{Bound, Disconnected, Entry, Hosting};
+pub use inspect::{ActorListing, Inspector, NodeListing};
 pub use node::{CreateError, IdState, Node, NodeBuilder, NodeState, Obtained, StartError};
 pub use router::Peer;
 pub use service::{Accepts, ActorRef, Address, Channel, Decodes, Id, Kind, Service, Via};

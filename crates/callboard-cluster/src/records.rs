@@ -8,8 +8,8 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::Codec;
 use crate::frame::SlotId;
+use crate::{Codec, IdState, StartError};
 
 /// The version of [`ActorRecord`].
 pub(crate) const RECORD_FORMAT: u8 = 1;
@@ -55,6 +55,29 @@ pub(crate) struct ActorRecord {
     pub(crate) incarnation: Option<u64>,
 }
 
+impl ActorRecord {
+    /// `None` if it is damaged, or of a later format.
+    pub(crate) fn read(value: &[u8]) -> Option<Self> {
+        serde_json::from_slice(value).ok().filter(|record: &Self| record.format == RECORD_FORMAT)
+    }
+
+    pub(crate) fn state(&self, owner_is_alive: bool) -> IdState {
+        match (owner_is_alive, self.incarnation) {
+            (true, None) => IdState::Creating,
+            (true, Some(_)) => IdState::Ready,
+            (false, None) => IdState::Missing,
+            (false, Some(_)) => IdState::Lost,
+        }
+    }
+}
+
+/// The name is one token of every key and subject.
+pub(crate) fn check_cluster_name(name: &str) -> Result<(), StartError> {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    let valid = (1..=64).contains(&name.len()) && name.bytes().all(allowed);
+    if valid { Ok(()) } else { Err(StartError::ClusterName(name.to_owned())) }
+}
+
 pub(crate) fn to_bytes(record: &impl Serialize) -> Bytes {
     serde_json::to_vec(record).expect("records have only string keys").into()
 }
@@ -74,6 +97,13 @@ pub(crate) fn run_of_lease(key: &str) -> Option<RunId> {
 /// Kinds and keys are any text, so they are encoded.
 pub(crate) fn actor_key(cluster: &str, kind: &str, key: &str) -> String {
     format!("{cluster}.{}.{}", BASE64.encode(kind), BASE64.encode(key))
+}
+
+/// The kind and the key in an [`actor_key`].
+pub(crate) fn id_of_actor(key: &str) -> Option<(String, String)> {
+    let mut tokens =
+        key.split('.').skip(1).map(|it| String::from_utf8(BASE64.decode(it).ok()?).ok());
+    tokens.next()?.zip(tokens.next()?)
 }
 
 /// Where a run's packets are sent.

@@ -1,5 +1,7 @@
 //! Nodes that find each other, and actors that any of them can reach by a global id.
 
+#[cfg(any(feature = "nats", feature = "redis"))]
+pub use callboard_cluster::ConnectError;
 #[doc(hidden)]
 pub use callboard_cluster::serde;
 pub use callboard_cluster::{
@@ -8,4 +10,5 @@ pub use callboard_cluster::{
     NodeState, Obtained, Peer, Push, RemoteAsk, RemoteTell, Service, StartError, Via, Wire, bus,
     store,
 };
+pub use callboard_cluster::{ActorListing, Inspector, NodeListing};
 pub use callboard_macros::{channel, kind, message};

@@ -3,4 +3,5 @@
 pub mod client;
 pub mod server;
 pub mod shared;
+pub mod signals;
 pub mod smoke;

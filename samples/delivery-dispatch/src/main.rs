@@ -1,14 +1,17 @@
 //! The sample's command line.
 
 use std::io::{self, IsTerminal};
+use std::pin::pin;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use callboard::cluster::NodeState;
 use clap::{Parser, Subcommand};
 use delivery_dispatch::client::program::ClientOptions;
-use delivery_dispatch::server::program::Embedded;
+use delivery_dispatch::server::program::{Embedded, NodeOptions};
 use delivery_dispatch::shared::configuration::ServerOptions;
 use delivery_dispatch::shared::markers::Log;
+use delivery_dispatch::signals::stop_signal;
 use delivery_dispatch::smoke;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
@@ -27,6 +30,8 @@ struct Arguments {
 enum Command {
     /// Run all six nodes in this process, until Ctrl-C or SIGTERM
     Serve(ServerOptions),
+    /// Run one of the six nodes in a cluster on NATS, until Ctrl-C or SIGTERM
+    Node(NodeOptions),
     /// Run the self-check against a server that has not seen it yet
     Client(ClientOptions),
 }
@@ -43,6 +48,7 @@ async fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         None => smoke::run(Log::standard_output()).await,
         Some(Command::Serve(options)) => serve(options).await,
+        Some(Command::Node(options)) => node(options).await,
         Some(Command::Client(options)) => options.run(&Log::standard_output()).await,
     };
     outcome.map_or_else(
@@ -64,24 +70,16 @@ async fn serve(options: ServerOptions) -> Result<()> {
     }
 }
 
-/// Listens from this call on, so that a signal during the start is not fatal.
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
+async fn node(options: NodeOptions) -> Result<()> {
+    let mut stop = pin!(stop_signal()?);
+    let (node, _evidence) = tokio::select! {
+        started = options.start(Log::standard_output()) => started?,
+        () = &mut stop => return Ok(()),
+    };
+    let ended = tokio::select! {
+        () = stop => node.leave().await,
+        ended = node.reached(NodeState::Left) => ended,
+    };
+    ensure!(ended == NodeState::Left, "{} was fenced, and its actors are Lost", node.name());
+    Ok(())
 }

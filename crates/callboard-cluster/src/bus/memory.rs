@@ -5,7 +5,7 @@ use futures_util::stream::{self, BoxStream};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::{Bus, BusError, BusMessage};
+use super::{Bus, BusError, BusMessage, check_filter};
 
 const MAX_PAYLOAD: usize = 1024 * 1024;
 const SUBSCRIPTION_BACKLOG: usize = 65_536;
@@ -45,13 +45,7 @@ impl Bus for MemoryBus {
     }
 
     async fn publish(&self, message: BusMessage) -> Result<(), BusError> {
-        for subject in [&message.subject].into_iter().chain(&message.reply) {
-            check(subject, subject.split('.').all(is_literal))?;
-        }
-        let headers: usize = message.headers.iter().map(|(name, it)| name.len() + it.len()).sum();
-        if headers + message.payload.len() > MAX_PAYLOAD {
-            return Err(BusError::TooLarge);
-        }
+        message.check(MAX_PAYLOAD)?;
         if !self.deliver(&message)
             && let Some(reply) = message.reply
         {
@@ -61,20 +55,11 @@ impl Bus for MemoryBus {
     }
 
     async fn subscribe(&self, filter: &str) -> Result<BoxStream<'static, BusMessage>, BusError> {
-        let mut tokens = filter.strip_suffix(".>").unwrap_or(filter).split('.');
-        check(filter, filter == ">" || tokens.all(|token| token == "*" || is_literal(token)))?;
+        check_filter(filter)?;
         let (messages, mut received) = mpsc::channel(SUBSCRIPTION_BACKLOG);
         self.subscriptions.lock().push(Subscription { filter: filter.to_owned(), messages });
         Ok(Box::pin(stream::poll_fn(move |cx| received.poll_recv(cx))))
     }
-}
-
-fn check(subject: &str, valid: bool) -> Result<(), BusError> {
-    if valid { Ok(()) } else { Err(BusError::InvalidSubject(subject.to_owned())) }
-}
-
-fn is_literal(token: &str) -> bool {
-    !token.is_empty() && !token.contains(|c: char| c.is_whitespace() || "\0*>".contains(c))
 }
 
 fn matches(filter: &str, subject: &str) -> bool {

@@ -12,7 +12,7 @@ use crate::bus::BusError;
 use crate::fence::Fence;
 use crate::hosting::{self, Surroundings};
 use crate::limits::{MAX_PACKET, PROTOCOL, START_TIMEOUT};
-use crate::records::{Profile, RunId, link_subject};
+use crate::records::{Profile, RunId, check_cluster_name, link_subject};
 use crate::router::Router;
 use crate::{Channel, Cluster, Decodes, Entry, Hosting, Kind};
 
@@ -148,10 +148,7 @@ impl NodeBuilder {
     pub async fn start(mut self) -> Result<Node, StartError> {
         let node = self.node.clone();
         let Cluster { name, bus, codec, .. } = &node.0.cluster;
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-        if !(1..=64).contains(&name.len()) || !name.bytes().all(allowed) {
-            return Err(StartError::ClusterName(name.to_string()));
-        }
+        check_cluster_name(name)?;
         if bus.max_payload() < MAX_PACKET {
             return Err(StartError::BusTooSmall(bus.max_payload()));
         }
@@ -171,6 +168,7 @@ impl NodeBuilder {
             node.occupy(slot, make(&node, slot));
         }
 
+        node.outwait_hold().await?;
         let packets = bus.subscribe(&link_subject(name, node.0.run)).await?;
         let (name, codec) = (node.0.name.clone(), *codec);
         let profile = Profile { protocol: PROTOCOL, codec, name, draining: false, kinds, channels };

@@ -6,13 +6,13 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{Node, deadline};
 use crate::limits::{MAX_KEY, STORE_RETRY, STORE_TIMEOUT};
-use crate::records::{ActorRecord, RECORD_FORMAT, RunId, actor_key};
+use crate::records::{ActorRecord, RunId, actor_key};
 use crate::router::{ActorKey, Place};
 use crate::store::{Change, Record, StoreError, Table};
 use crate::{Id, Kind};
 
 /// The state of a global id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum IdState {
     /// No actor has it.
     Missing,
@@ -75,17 +75,16 @@ impl Node {
             let Some(Record { version, value }) = self.read(Table::Actors, &key).await else {
                 return Ok(Ownership::Missing(None));
             };
-            let readable = serde_json::from_slice::<ActorRecord>(&value).ok();
-            let Some(record) = readable.filter(|record| record.format == RECORD_FORMAT) else {
+            let Some(record) = ActorRecord::read(&value) else {
                 tracing::error!(key, "an actor's record is damaged, or from a later version");
                 return Err(Fault::Protocol);
             };
-            return Ok(match (self.is_alive(record.run).await, record.incarnation) {
-                (true, None) => Ownership::Creating(record.run, version),
-                (true, Some(_)) => Ownership::Ready(Place::new(record.run, record.slot), version),
-                (false, None) => Ownership::Missing(Some(version)),
+            return Ok(match record.state(self.is_alive(record.run).await) {
+                IdState::Creating => Ownership::Creating(record.run, version),
+                IdState::Ready => Ownership::Ready(Place::new(record.run, record.slot), version),
+                IdState::Missing => Ownership::Missing(Some(version)),
                 // The owner may have deleted the record and left in good order since it was read.
-                (false, Some(_)) => match self.read(Table::Actors, &key).await {
+                IdState::Lost => match self.read(Table::Actors, &key).await {
                     Some(still) if still.version == version => Ownership::Lost(version),
                     _ => continue,
                 },

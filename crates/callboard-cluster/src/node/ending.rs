@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use callboard_behavior::Fault;
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -59,7 +60,7 @@ impl Node {
         self.confirm_lease().await;
         // The last packets carry the last acknowledgements too.
         self.announce_lease_change();
-        let _ = timeout(HEARTBEAT, self.transmit()).await;
+        let _ = timeout(HEARTBEAT, self.transmit().then(|_| self.0.cluster.bus.flush())).await;
     }
 
     fn announce_lease_change(&self) {

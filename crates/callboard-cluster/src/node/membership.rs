@@ -1,15 +1,36 @@
 //! This run's lease, and the roster of everyone else's.
 
 use callboard_runtime::Gate;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
-use super::{Node, NodeState};
-use crate::limits::{LEASE, PROTOCOL, RENEW_EVERY, ROSTER_EVERY};
+use super::{Node, NodeState, StartError};
+use crate::limits::{LEASE, PROTOCOL, RENEW_EVERY, ROSTER_EVERY, START_TIMEOUT, STORE_RETRY};
 use crate::records::{LeaseRecord, Profile, lease_key, lease_prefix, run_of_lease, to_bytes};
 use crate::router::Roster;
 use crate::store::{Change, Record, Table};
 
 impl Node {
+    /// A node that could create no actor would not be ready, so it starts after the store's hold.
+    pub(super) async fn outwait_hold(&self) -> Result<(), StartError> {
+        let (prefix, started) = (lease_prefix(&self.0.cluster.name), Instant::now());
+        let mut patience = START_TIMEOUT;
+        while started.elapsed() < patience {
+            match self.ask_store(self.0.cluster.store.is_holding(&prefix)).await {
+                Some(false) => return Ok(()),
+                Some(true) if patience == START_TIMEOUT => {
+                    patience += LEASE;
+                    tracing::warn!(
+                        node = self.name(),
+                        "the store is new or has restarted; waiting up to {LEASE:?} for any lease that it has lost"
+                    );
+                }
+                Some(true) => sleep(STORE_RETRY).await,
+                None => {}
+            }
+        }
+        Err(StartError::NoLease)
+    }
+
     /// Renews the lease until the node resigns it. Anything else that ends this fences the node.
     pub(super) async fn keep_lease(self, profile: Profile) {
         let fences = FencesWhenDropped(&self);

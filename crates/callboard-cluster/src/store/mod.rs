@@ -1,19 +1,27 @@
 //! What says which runs are alive and who owns each actor.
 
+#[cfg(feature = "nats")]
+mod jetstream;
 mod memory;
+#[cfg(feature = "redis")]
+mod redis;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 
+#[cfg(feature = "redis")]
+pub use self::redis::RedisStore;
+#[cfg(feature = "redis")]
+pub use ::redis as redis_client;
+#[cfg(feature = "nats")]
+pub use jetstream::JetStreamStore;
 pub use memory::MemoryStore;
 
 /// Keys with versions, changed one at a time by compare-and-set. Reads are never stale.
 ///
-/// A key is letters, digits, `-` and `_`, in tokens joined by dots. A store that may have lost
-/// acknowledged writes has to fail changes to [`Table::Actors`] for one lease period afterwards, by
-/// when whoever lost a claim has fenced itself.
+/// A key is letters, digits, `-` and `_`, in tokens joined by dots. The first is the cluster's name.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// The key's record, unless it is absent or has expired.
@@ -33,6 +41,15 @@ pub trait Store: Send + Sync + 'static {
         expected: Option<u64>,
         change: Change,
     ) -> Result<Option<u64>, StoreError>;
+
+    /// Whether it fails every [`Change::Put`] under `prefix` for now.
+    ///
+    /// A store that may have lost acknowledged writes does so for one lease period afterwards, by
+    /// when whoever lost a claim has fenced itself.
+    async fn is_holding(&self, prefix: &str) -> Result<bool, StoreError> {
+        let _ = prefix;
+        Ok(false)
+    }
 }
 
 /// The two sets of keys. They are apart because some stores can only expire a whole bucket.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use callboard::cluster::NodeState;
 use callboard::prelude::*;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use futures_util::future::select_all;
 use tempfile::TempDir;
 
@@ -25,6 +26,18 @@ pub struct Host {
 }
 
 impl Host {
+    /// Also returns the evidence store if it is a temporary one, which lasts until that is dropped.
+    fn new(cluster: Cluster, options: ServerOptions, log: Log) -> Result<(Host, Option<TempDir>)> {
+        let (evidence, temporary) = match &options.evidence {
+            Some(directory) => (directory.clone(), None),
+            None => {
+                let temporary = TempDir::with_prefix("delivery-dispatch-")?;
+                (temporary.path().to_owned(), Some(temporary))
+            }
+        };
+        Ok((Host { cluster, options, evidence, log }, temporary))
+    }
+
     /// Starts one node, and notes in `urls` where it listens.
     pub async fn start(&self, name: NodeName, urls: &mut Urls) -> Result<Node> {
         let node = self.cluster.node(&name.to_string());
@@ -57,9 +70,43 @@ impl Host {
     }
 }
 
+/// One node of a cluster on real servers.
+#[derive(clap::Args)]
+pub struct NodeOptions {
+    /// Which node to be. Any of them can run more than once
+    #[arg(value_parser = node_name())]
+    name: NodeName,
+    /// The NATS server. Credentials and TLS may also come from NATS_CREDS, NATS_CA and the like
+    #[arg(long, value_name = "URL", env = "NATS_URL", hide_env_values = true)]
+    nats: String,
+    /// The Redis server. Without one, the store is JetStream
+    #[arg(long, value_name = "URL", env = "REDIS_URL", hide_env_values = true)]
+    redis: Option<String>,
+    /// The cluster to join
+    #[arg(long, value_name = "ID", env = "CALLBOARD_CLUSTER", default_value = "default")]
+    cluster: String,
+    #[command(flatten)]
+    server: ServerOptions,
+}
+
+fn node_name() -> impl TypedValueParser<Value = NodeName> {
+    let named = |text: String| NodeName::ALL.into_iter().find(|name| name.to_string() == text);
+    PossibleValuesParser::new(NodeName::ALL.map(|name| name.to_string()))
+        .try_map(move |text| named(text).ok_or("no such node"))
+}
+
+impl NodeOptions {
+    /// Starts the node. From here on it is the same code that runs embedded.
+    pub async fn start(self, log: Log) -> Result<(Node, Option<TempDir>)> {
+        let cluster = Cluster::connect(&self.cluster, &self.nats, self.redis.as_deref()).await?;
+        let (host, temporary_evidence) = Host::new(cluster, self.server, log)?;
+        Ok((host.start(self.name, &mut Urls::default()).await?, temporary_evidence))
+    }
+}
+
 /// Each leaves before those that it still needs, and couriers hear of the shutdown before they
 /// would hear that their actors are gone.
-const LEAVING_ORDER: [NodeName; 6] = [
+pub const LEAVING_ORDER: [NodeName; 6] = [
     NodeName::Dispatch,
     NodeName::CourierSession,
     NodeName::CourierNode1,
@@ -79,14 +126,7 @@ pub struct Embedded {
 impl Embedded {
     /// Starts the nodes, in order.
     pub async fn start(options: ServerOptions, log: Log) -> Result<Self> {
-        let (evidence, _temporary_evidence) = match &options.evidence {
-            Some(directory) => (directory.clone(), None),
-            None => {
-                let temporary = TempDir::with_prefix("delivery-dispatch-")?;
-                (temporary.path().to_owned(), Some(temporary))
-            }
-        };
-        let host = Host { cluster: Cluster::embedded(), options, evidence, log };
+        let (host, _temporary_evidence) = Host::new(Cluster::embedded(), options, log)?;
         let (mut nodes, mut urls) = (Vec::new(), Urls::default());
         for name in NodeName::ALL {
             let node = host.start(name, &mut urls).await;

@@ -1,0 +1,77 @@
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::Program;
+
+/// A package manager, and how to have it install a server.
+struct Manager {
+    name: &'static str,
+    install: &'static [&'static str],
+    redis: &'static str,
+    needs_root: bool,
+}
+
+const MANAGERS: [Manager; 4] = [
+    Manager {
+        name: "apt-get",
+        install: &["install", "--yes", "--no-install-recommends"],
+        redis: "redis-server",
+        needs_root: true,
+    },
+    Manager {
+        name: "dnf",
+        install: &["install", "--assumeyes"],
+        redis: "/usr/bin/redis-server",
+        needs_root: true,
+    },
+    Manager { name: "apk", install: &["add"], redis: "redis", needs_root: true },
+    Manager { name: "brew", install: &["install"], redis: "redis", needs_root: false },
+];
+
+/// Installs each server that is not on the path with the system's package manager.
+///
+/// It says so first, on standard error, and leaves no service running or enabled.
+pub fn install_missing() -> io::Result<()> {
+    for program in [Program::Nats, Program::Redis].into_iter().filter(|it| it.find().is_none()) {
+        let name = program.name();
+        let manager = MANAGERS.iter().find(|manager| which::which(manager.name).is_ok());
+        let manager = manager
+            .ok_or_else(|| io::Error::other(format!("install {name}, and put it on the path")))?;
+        eprintln!("{name} is not on the path, so it will now be installed with {}.", manager.name);
+
+        let package = if program == Program::Redis { manager.redis } else { name };
+        let is_debian = manager.name == "apt-get";
+        if is_debian {
+            manager.run(manager.name, &["update"])?;
+        }
+        manager.run(manager.name, &[manager.install, &[package]].concat())?;
+        // Debian alone starts what it installs.
+        if is_debian && Path::new("/run/systemd/system").exists() {
+            manager.run("systemctl", &["disable", "--now", package])?;
+        } else if is_debian && Path::new("/etc/init.d").join(package).exists() {
+            manager.run("service", &[package, "stop"])?;
+            manager.run("update-rc.d", &[package, "disable"])?;
+        }
+    }
+    Ok(())
+}
+
+impl Manager {
+    fn run(&self, program: &str, arguments: &[&str]) -> io::Result<()> {
+        let sudo = (self.needs_root && !is_root()?).then_some("sudo");
+        let words: Vec<_> = sudo.iter().chain([&program]).chain(arguments).copied().collect();
+        eprintln!("$ {}", words.join(" "));
+        let status =
+            Command::new(words[0]).args(&words[1..]).stdout(Stdio::from(io::stderr())).status()?;
+        if status.success() {
+            Ok(())
+        } else {
+            Err(io::Error::other(format!("{program} failed: {status}")))
+        }
+    }
+}
+
+fn is_root() -> io::Result<bool> {
+    Ok(Command::new("id").arg("-u").output()?.stdout.trim_ascii() == b"0")
+}
