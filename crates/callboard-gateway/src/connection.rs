@@ -11,15 +11,23 @@ use callboard_cluster::NodeState;
 use callboard_cluster::session::Stay;
 use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt, stream};
 use serde_json::Number;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::task::coop::consume_budget;
+use tokio::task::yield_now;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_tungstenite::tungstenite::Error as SocketError;
 
 use crate::line::{Line, OpenLine};
 use crate::outbox::Outbox;
-use crate::{ClientError, CloseCode, ErrorCode, Gateway, Session, wire};
+use crate::{ClientError, CloseCode, ErrorCode, Gateway, Limits, Session, wire};
 
-/// How long a closing connection waits for its running handler, and then for the client's goodbye.
+/// How long a closing connection waits for its running handler.
 const GRACE: Duration = Duration::from_secs(1);
+
+trait Inbound: Stream<Item = Result<Message, axum::Error>> + Unpin {}
+impl<T: Stream<Item = Result<Message, axum::Error>> + Unpin> Inbound for T {}
+
+trait Outbound: Sink<Message> + Unpin {}
+impl<T: Sink<Message> + Unpin> Outbound for T {}
 
 /// A client that has been let in, and has yet to be read.
 pub(crate) struct Connection<I> {
@@ -54,63 +62,79 @@ impl<I: Send + Sync + 'static> Connection<I> {
         transport: impl Stream<Item = Result<Message, axum::Error>> + Sink<Message>,
     ) {
         let (mut sink, mut stream) = transport.split();
-        let reading = async {
-            let ending = self.read(&mut stream).await;
-            self.session.end_bindings();
-            ending
+        let whole_life = async {
+            let ending = self.converse(&mut sink, &mut stream).await;
+            self.part(ending, sink, stream).await;
         };
-        let conversation = async {
-            let mut writing = pin!(self.write(&mut sink));
-            let mut reading = pin!(reading);
-            tokio::select! {
-                biased;
-                ending = &mut reading => match ending {
-                    Ending::ByClient => ending,
-                    _ => writing.map(|()| ending).await,
-                },
-                // What the client sent before a failed write is still handled.
-                () = &mut writing => reading.await,
-            }
-        };
-        let overdue = async {
+        let holds_up_a_leave = async {
             self.line().closing().await;
             self.session.node().reached(NodeState::Draining).await;
             sleep(3 * GRACE).await;
         };
-        let ending = tokio::select! {
+        tokio::select! {
             biased;
-            ending = conversation => ending,
-            () = overdue => return,
-        };
-        // Closing a socket with unread input resets it, which can cost the client the close code.
+            () = whole_life => {}
+            () = holds_up_a_leave => {}
+        }
+    }
+
+    /// Reads and writes until one side has sent its close, or cannot.
+    async fn converse(&self, sink: &mut impl Outbound, stream: &mut impl Inbound) -> Ending {
+        let mut writing = pin!(self.write(sink));
+        let mut reading = pin!(self.read(stream).inspect(|_| self.session.end_bindings()));
+        tokio::select! {
+            biased;
+            ending = &mut reading => match ending {
+                Ending::ByClient | Ending::Broken => ending,
+                Ending::ByServer | Ending::Unreadable => {
+                    writing.await.map_or(Ending::Broken, |()| ending)
+                }
+            },
+            // What the client sent before a failed write is still handled, for a while.
+            _ = &mut writing => {
+                timeout(self.limits().write_stall, reading).await.unwrap_or(Ending::Broken)
+            }
+        }
+    }
+
+    /// Dropping a socket that has unread input resets it, which can cost the client its last frames.
+    async fn part(&self, ending: Ending, mut sink: impl Outbound, mut stream: impl Inbound) {
         let goodbye = async {
             match ending {
                 Ending::ByClient => drop(sink.close().await),
-                Ending::ByServer => stream.for_each(async |_| ()).await,
-                Ending::Unreadable => std::future::pending().await,
+                Ending::ByServer => {
+                    while let Some(Ok(message)) = stream.next().await
+                        && !matches!(message, Message::Close(_))
+                    {}
+                }
+                Ending::Unreadable => sleep(GRACE).await,
+                Ending::Broken => {}
             }
         };
-        let _ = timeout(GRACE, goodbye).await;
+        // Nothing more can be written, so nothing more is queued.
+        self.line().close(CloseCode::TooSlow);
+        let _ = timeout(self.limits().write_stall, goodbye).await;
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.gateway.exchange.limits
     }
 
     fn line(&self) -> &Line {
         &self.open.line
     }
 
-    async fn read(
-        &self,
-        stream: &mut (impl Stream<Item = Result<Message, axum::Error>> + Unpin),
-    ) -> Ending {
-        let (setup, silence) = (&self.gateway.setup, self.gateway.exchange.limits.silence);
+    async fn read(&self, stream: &mut impl Inbound) -> Ending {
         loop {
             let received = tokio::select! {
                 biased;
                 () = self.line().closing() => return Ending::ByServer,
                 gone = self.line().next_gone_actor() => {
-                    self.handle(None, async { (setup.on_actor_gone)(self.session.clone(), gone).await }).await;
+                    let on_actor_gone = &self.gateway.setup.on_actor_gone;
+                    self.handle(None, async { on_actor_gone(self.session.clone(), gone).await }).await;
                     continue;
                 }
-                received = timeout(silence, stream.next()) => received,
+                received = timeout(self.limits().silence, stream.next()) => received,
             };
             match received {
                 Ok(Some(Ok(Message::Text(text)))) => self.take_frame(&text).await,
@@ -118,17 +142,19 @@ impl<I: Send + Sync + 'static> Connection<I> {
                     self.handle(None, async { Err(wire::bad("frames are text, not binary")) })
                         .await;
                 }
-                Ok(Some(Ok(Message::Ping(_) | Message::Pong(_)))) => {}
+                Ok(Some(Ok(Message::Ping(payload)))) => {
+                    self.line().update(|outbox| outbox.owe_pong(payload.len()));
+                }
+                Ok(Some(Ok(Message::Pong(_)))) => {}
+                Ok(Some(Ok(Message::Close(_)))) => return Ending::ByClient,
                 Ok(Some(Err(error))) if let Some(code) = close_code_for(&error) => {
                     self.line().close(code);
                     return Ending::Unreadable;
                 }
-                Ok(Some(Ok(Message::Close(_)) | Err(_)) | None) | Err(_) => {
-                    return Ending::ByClient;
-                }
+                Ok(Some(Err(_)) | None) | Err(_) => return Ending::Broken,
             }
-            // Frames that are already buffered would otherwise never let the writer have a turn.
-            tokio::task::coop::consume_budget().await;
+            // Frames that are already buffered would otherwise never let other tasks have a turn.
+            consume_budget().await;
         }
     }
 
@@ -156,45 +182,53 @@ impl<I: Send + Sync + 'static> Connection<I> {
         self.line().update(Outbox::begin_handler);
         let handled = tokio::select! {
             biased;
-            handled = AssertUnwindSafe(handling).catch_unwind() => {
-                handled.unwrap_or_else(|_| Err(Fault::Internal.into()))
-            }
-            () = async { sleep(self.gateway.exchange.limits.handler).await } => {
-                Err(Fault::DeadlineExceeded.into())
-            }
+            handled = guarded(self.limits().handler, handling) => handled,
             () = self.line().closing().then(|()| sleep(GRACE)) => Err(Fault::Unavailable.into()),
         };
         let response = handled.unwrap_or_else(|error| Some(wire::error(re, &error)));
+        let responds = response.is_some();
         self.line().update(|outbox| outbox.end_handler(response));
+        // The next frame may be the client's close, after which a WebSocket refuses to write.
+        if responds {
+            yield_now().await;
+        }
     }
 
-    /// Ends once the close has been written, or the socket has failed.
-    async fn write(&self, sink: &mut (impl Sink<Message> + Unpin)) {
-        let limits = self.gateway.exchange.limits;
-        let mut ping_at = Instant::now() + limits.silence / 3;
+    /// Ends once the close has been written.
+    async fn write(&self, sink: &mut impl Outbound) -> Result<(), Unwritable> {
+        let Limits { silence, write_stall, .. } = *self.limits();
+        let mut last_ping = Instant::now();
         loop {
-            let messages = match timeout_at(ping_at, self.line().next_write()).await {
-                Ok(Ok(frames)) => frames.into_iter().map(Message::text).collect(),
+            let until_ping = (silence / 3).saturating_sub(last_ping.elapsed());
+            let frames = match timeout(until_ping, self.line().next_write()).await {
+                Ok(Ok(frames)) => frames,
                 Ok(Err(code)) => {
                     let close = CloseFrame { code: code as u16, reason: code.reason().into() };
-                    let _ =
-                        timeout(limits.write_stall, sink.send(Message::Close(Some(close)))).await;
-                    return;
+                    let sent = timeout(write_stall, sink.send(Message::Close(Some(close)))).await;
+                    return sent.ok().and_then(Result::ok).ok_or(Unwritable);
                 }
                 Err(_) => Vec::new(),
             };
-            let ping = (Instant::now() >= ping_at).then(|| {
-                ping_at = Instant::now() + limits.silence / 3;
+            let ping = (last_ping.elapsed() >= silence / 3).then(|| {
+                last_ping = Instant::now();
                 Message::Ping(<_>::default())
             });
-            let mut messages = stream::iter(ping.into_iter().chain(messages).map(Ok));
-            match timeout(limits.write_stall, sink.send_all(&mut messages)).await {
-                Ok(Ok(())) => {}
-                Ok(Err(_)) => return,
+            let messages = ping.into_iter().chain(frames.into_iter().map(Message::text));
+            match timeout(write_stall, sink.send_all(&mut stream::iter(messages.map(Ok)))).await {
+                Ok(written) => written.map_err(|_| Unwritable)?,
                 Err(_) => self.line().close(CloseCode::TooSlow),
             }
         }
     }
+}
+
+/// Runs the application's code, so that a panic or a hang there is an error for one client.
+pub(crate) async fn guarded<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, ClientError>>,
+) -> Result<T, ClientError> {
+    let finished = timeout(limit, AssertUnwindSafe(work).catch_unwind()).await;
+    finished.map_err(|_| Fault::DeadlineExceeded)?.map_err(|_| Fault::Internal)?
 }
 
 /// A handler may keep a clone of the session, which must not keep its bindings.
@@ -206,12 +240,15 @@ impl<I> Drop for Connection<I> {
 
 #[derive(Clone, Copy)]
 enum Ending {
-    /// It closed, vanished or fell silent.
     ByClient,
     ByServer,
-    /// It sent something after which the socket cannot be read.
+    /// The client sent something after which the socket cannot be read.
     Unreadable,
+    /// The client vanished, fell silent or would not take its close.
+    Broken,
 }
+
+struct Unwritable;
 
 fn close_code_for(error: &axum::Error) -> Option<CloseCode> {
     use tokio_tungstenite::tungstenite::error::ProtocolError::ResetWithoutClosingHandshake;

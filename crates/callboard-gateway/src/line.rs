@@ -49,10 +49,15 @@ impl Exchange {
 
     /// The longest queue pays for an overdrawn budget.
     fn enforce_budget(&self) {
-        if self.queued.load(Ordering::Relaxed) > self.limits.queued_bytes_in_all {
-            let longest =
-                self.lines.lock().values().max_by_key(|it| it.outbox.lock().bytes()).cloned();
-            longest.inspect(|line| line.change(|outbox| outbox.close(CloseCode::TooSlow)));
+        let overdrawn = || self.queued.load(Ordering::Relaxed) > self.limits.queued_bytes_in_all;
+        if !overdrawn() {
+            return;
+        }
+        // Asked again under the lock, so that two threads do not close two clients for one debt.
+        let lines = self.lines.lock();
+        let longest = lines.values().max_by_key(|line| line.outbox.lock().bytes());
+        if let Some(longest) = longest.filter(|_| overdrawn()) {
+            longest.close(CloseCode::TooSlow);
         }
     }
 }
@@ -120,6 +125,10 @@ impl Line {
                 Next::Wait => self.writer.notified().await,
             }
         }
+    }
+
+    pub(crate) fn is_closing(&self) -> bool {
+        self.outbox.lock().closing().is_some()
     }
 
     pub(crate) async fn closing(&self) {

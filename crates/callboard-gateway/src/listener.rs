@@ -9,11 +9,15 @@ use axum::http::header::ORIGIN;
 use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get};
-use axum::serve::ListenerExt;
-use callboard_behavior::Fault;
-use callboard_cluster::NodeState;
-use tokio::net::TcpListener;
+use callboard_cluster::{Node, NodeState};
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
 
+use crate::connection::guarded;
 use crate::{ClientError, Gateway};
 
 /// Most clients are idle most of the time, so each gets a small buffer.
@@ -52,11 +56,7 @@ impl<I: Send + Sync + 'static> Gateway<I> {
 
     /// Listens on any address.
     pub async fn listen_on(&self, address: SocketAddr) -> io::Result<Listener> {
-        let socket = TcpListener::bind(address).await?;
-        let listener = Listener { address: socket.local_addr()?, scheme: "ws" };
-        let socket = socket.tap_io(|client| drop(client.set_nodelay(true)));
-        self.serve(axum::serve(socket, self.router()).into_future());
-        Ok(listener)
+        self.serve(address, "ws", async |client| Ok(client)).await
     }
 
     /// Listens for `wss` on any address.
@@ -64,33 +64,47 @@ impl<I: Send + Sync + 'static> Gateway<I> {
     pub async fn listen_tls(
         &self,
         address: SocketAddr,
-        tls: rustls::ServerConfig,
+        mut tls: rustls::ServerConfig,
     ) -> io::Result<Listener> {
-        use axum_server::accept::NoDelayAcceptor;
-        use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-
-        let socket = TcpListener::bind(address).await?;
-        let listener = Listener { address: socket.local_addr()?, scheme: "wss" };
-        let tls = RustlsAcceptor::new(RustlsConfig::from_config(tls.into()));
-        let server = axum_server::from_tcp(socket.into_std()?)?;
-        let server = server.acceptor(tls.acceptor(NoDelayAcceptor));
-        self.serve(server.serve(self.router().into_make_service()));
-        Ok(listener)
+        tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+        let tls = tokio_rustls::TlsAcceptor::from(std::sync::Arc::new(tls));
+        self.serve(address, "wss", move |client| tls.accept(client)).await
     }
 
-    fn router(&self) -> Router {
-        Router::new().fallback_service(self.route())
-    }
-
-    fn serve(&self, server: impl Future<Output = io::Result<()>> + Send + 'static) {
-        let node = self.setup.node.clone();
-        tokio::spawn(async move {
-            tokio::select! {
-                biased;
-                _ = node.reached(NodeState::Draining) => {}
-                Err(error) = server => tracing::error!(%error, "a gateway stopped listening"),
+    /// `axum::serve` would keep a socket that never sends its request for ever.
+    async fn serve<T, F>(
+        &self,
+        address: SocketAddr,
+        scheme: &'static str,
+        secure: impl Fn(TcpStream) -> F + Send + 'static,
+    ) -> io::Result<Listener>
+    where
+        T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        F: Future<Output = io::Result<T>> + Send + 'static,
+    {
+        let mut socket = TcpListener::bind(address).await?;
+        let listener = Listener { address: socket.local_addr()?, scheme };
+        let (node, limits) = (self.setup.node.clone(), self.exchange.limits);
+        let service = TowerToHyperService::new(Router::new().fallback_service(self.route()));
+        spawn_while_serving(node.clone(), async move {
+            loop {
+                // This `accept` outlasts errors such as running out of file descriptors.
+                let (client, _) = axum::serve::Listener::accept(&mut socket).await;
+                let _ = client.set_nodelay(true);
+                let (client, service) = (secure(client), service.clone());
+                let until_upgraded = async move {
+                    let client = TokioIo::new(client.await.ok()?);
+                    http1::Builder::new()
+                        .serve_connection(client, service)
+                        .with_upgrades()
+                        .await
+                        .ok()
+                };
+                let limit = limits.silence.saturating_add(limits.handler);
+                spawn_while_serving(node.clone(), timeout(limit, until_upgraded));
             }
         });
+        Ok(listener)
     }
 
     async fn upgrade(
@@ -98,16 +112,28 @@ impl<I: Send + Sync + 'static> Gateway<I> {
         request: Parts,
         upgrade: WebSocketUpgrade,
     ) -> Result<Response, ClientError> {
-        let allowed = |origin| self.setup.origins.iter().any(|rule| rule(origin));
-        if !request.headers.get_all(ORIGIN).iter().all(|it| it.to_str().is_ok_and(allowed)) {
-            return Err(ClientError::forbidden("pages from this origin may not connect"));
-        }
         let limits = self.exchange.limits;
-        let identity =
-            tokio::time::timeout(limits.handler, (self.setup.authenticate)(request)).await;
-        let connection = self.admit(identity.map_err(|_| Fault::DeadlineExceeded)??)?;
+        let connection = self.admit(guarded(limits.handler, self.identify(request)).await?)?;
         let upgrade =
             upgrade.max_message_size(limits.frame_bytes).max_frame_size(limits.frame_bytes);
         Ok(upgrade.read_buffer_size(READ_BUFFER).on_upgrade(|socket| connection.run(socket)))
     }
+
+    async fn identify(&self, request: Parts) -> Result<I, ClientError> {
+        let allowed = |origin| self.setup.origins.iter().any(|rule| rule(origin));
+        if !request.headers.get_all(ORIGIN).iter().all(|it| it.to_str().is_ok_and(allowed)) {
+            return Err(ClientError::forbidden("pages from this origin may not connect"));
+        }
+        (self.setup.authenticate)(request).await
+    }
+}
+
+fn spawn_while_serving(node: Node, task: impl Future + Send + 'static) {
+    tokio::spawn(async move {
+        tokio::select! {
+            biased;
+            _ = node.reached(NodeState::Draining) => {}
+            _ = task => {}
+        }
+    });
 }

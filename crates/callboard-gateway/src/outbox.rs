@@ -11,6 +11,8 @@ const OVERHEAD: usize = 32;
 pub(crate) struct Outbox {
     frames: VecDeque<String>,
     bytes: usize,
+    /// The part of `bytes` that stands for pongs.
+    pongs: usize,
     handling: bool,
     /// Where the running handler's response belongs: at the place of the last answer that it got
     /// from an actor. Pushes that came after that answer wait behind it.
@@ -44,6 +46,14 @@ impl Outbox {
         }
     }
 
+    /// The socket queues a pong by itself, and without limit, so its size is counted here.
+    pub(crate) fn owe_pong(&mut self, payload: usize) {
+        if self.closing.is_none() {
+            self.pongs += payload + OVERHEAD;
+            self.bytes += payload + OVERHEAD;
+        }
+    }
+
     pub(crate) fn begin_handler(&mut self) {
         self.handling = true;
     }
@@ -70,6 +80,8 @@ impl Outbox {
 
     /// About `budget` bytes of frames, or the close once no handler has more to add.
     pub(crate) fn next(&mut self, budget: usize) -> Next {
+        let pongs = std::mem::take(&mut self.pongs);
+        self.bytes -= pongs;
         let (mut batch, before) = (Vec::new(), self.bytes);
         while before - self.bytes < budget
             && self.reserved != Some(0)
@@ -83,7 +95,7 @@ impl Outbox {
             self.frames.shrink_to(16);
         }
         match self.closing {
-            _ if !batch.is_empty() => Next::Write(batch),
+            _ if !batch.is_empty() || pongs > 0 => Next::Write(batch),
             Some(code) if !self.handling => Next::Close(code),
             _ => Next::Wait,
         }
@@ -92,6 +104,9 @@ impl Outbox {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn written(outbox: &mut Outbox) -> Vec<String> {
@@ -118,5 +133,54 @@ mod tests {
         outbox.close(CloseCode::TooSlow);
         outbox.push("later".into());
         assert!(matches!(outbox.next(usize::MAX), Next::Close(CloseCode::TooSlow)));
+    }
+
+    /// A handler's life is `true` for each answer that it gets and `false` for each push meanwhile.
+    fn handlers() -> impl Strategy<Value = Vec<(Vec<bool>, bool)>> {
+        prop::collection::vec((prop::collection::vec(any::<bool>(), 0..8), any::<bool>()), 1..8)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..<_>::default() })]
+
+        #[test]
+        fn when_the_writer_runs_changes_nothing_that_the_client_sees(
+            handlers in handlers(),
+            budgets in prop::collection::vec(0..100_usize, 1..16),
+        ) {
+            let (mut outbox, mut seen, mut expected) = (Outbox::default(), Vec::new(), Vec::new());
+            let mut budgets = budgets.into_iter().cycle();
+            let last = handlers.len() - 1;
+            for (number, (life, responds)) in handlers.into_iter().enumerate() {
+                outbox.begin_handler();
+                if number == last {
+                    outbox.close(CloseCode::Superseded);
+                }
+                let mut last_answer = None;
+                for (step, is_answer) in life.into_iter().enumerate() {
+                    if is_answer {
+                        outbox.answered();
+                        last_answer = Some(expected.len());
+                    } else {
+                        outbox.push(format!("push {number}.{step}"));
+                        expected.push(format!("push {number}.{step}"));
+                    }
+                    outbox.owe_pong(step);
+                    match outbox.next(budgets.next().unwrap()) {
+                        Next::Write(frames) => seen.extend(frames),
+                        Next::Close(_) => panic!("closed while a handler could still respond"),
+                        Next::Wait => {}
+                    }
+                }
+                let response = responds.then(|| format!("response {number}"));
+                let at = last_answer.unwrap_or(expected.len());
+                expected.splice(at..at, response.clone());
+                outbox.end_handler(response);
+            }
+            seen.extend(written(&mut outbox));
+            prop_assert_eq!(seen, expected);
+            prop_assert_eq!(outbox.bytes(), 0);
+            prop_assert!(matches!(outbox.next(1), Next::Close(CloseCode::Superseded)));
+        }
     }
 }

@@ -80,7 +80,12 @@ impl<I> Session<I> {
     }
 
     /// Sends the client a message from the gateway itself.
+    ///
+    /// It is `Unavailable` once the connection is closing, which tells a task that pushes to stop.
     pub fn push<M: Message>(&self, message: &M) -> Result<(), Fault> {
+        if self.0.line.is_closing() {
+            return Err(Fault::Unavailable);
+        }
         let frame = Outgoing::new(M::NAME, message).text().map_err(|_| Fault::Protocol)?;
         self.0.line.update(|outbox| outbox.push(frame));
         Ok(())

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Number;
 use serde_json::value::RawValue;
 
 use crate::{ClientError, ErrorCode};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
+
+const NULL_BODY: &str = r#""body":null}"#;
 
 pub(crate) const ERROR: &str = "Error";
 
@@ -60,9 +62,9 @@ pub(crate) fn decode_any<T: DeserializeOwned>(body: &str) -> Result<T, ClientErr
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(body)).or_else(
         |error| {
             // To serde, a message with no fields is `null`.
-            let empty =
-                serde_json::from_str::<BTreeMap<String, ()>>(body).is_ok_and(|it| it.is_empty());
-            let unit = empty.then(|| serde_json::from_str("null").ok()).flatten();
+            let fields = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(body);
+            let says_nothing = fields.is_ok_and(|it| it.is_empty() || size_of::<T>() == 0);
+            let unit = says_nothing.then(|| serde_json::from_str("null").ok()).flatten();
             unit.ok_or_else(|| bad(format_args!("in the body: {error}")))
         },
     )
@@ -90,10 +92,57 @@ impl<'a, B: Serialize + ?Sized> Outgoing<'a, B> {
     }
 
     pub(crate) fn text(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
+        let mut text = serde_json::to_string(self)?;
+        // The body comes last, and is an object even for a message with no fields.
+        if text.ends_with(NULL_BODY) {
+            text.replace_range(text.len() - NULL_BODY.len().., r#""body":{}}"#);
+        }
+        Ok(text)
     }
 }
 
 pub(crate) fn error(re: Option<&Number>, error: &ClientError) -> String {
     Outgoing { re, ..Outgoing::new(ERROR, error) }.text().expect("an error is two strings")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::Value;
+
+    use super::*;
+
+    /// A good frame with part of it replaced, because wholly random text never gets past `{`.
+    fn damaged_frame() -> impl Strategy<Value = String> {
+        const GOOD: &str = r#"{"type":"Say","id":12,"body":{"text":["a\u00e9",null,1.5]}}"#;
+        let junk = prop_oneof![".{0,6}", r#"[-\[\]{}",:\\0-9eud ]{0,4}"#];
+        (0..GOOD.len(), 0..8_usize, junk).prop_map(|(at, cut, junk)| {
+            format!("{}{junk}{}", &GOOD[..at], GOOD.get(at + cut..).unwrap_or_default())
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 4096,
+            rng_seed: RngSeed::Fixed(1),
+            ..<_>::default()
+        })]
+
+        #[test]
+        fn any_text_is_a_frame_or_gets_a_well_formed_error(text in prop_oneof![damaged_frame(), ".*"]) {
+            let (id, frame) = read(&text, "id");
+            match frame.and_then(|frame| Ok((frame.name, decode::<Value>(frame.body)?))) {
+                Ok((name, _)) => {
+                    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(&text).unwrap();
+                    prop_assert_eq!(name, serde_json::from_str::<String>(fields["type"].get()).unwrap());
+                }
+                Err(refusal) => {
+                    let answer: Value = serde_json::from_str(&error(id.as_ref(), &refusal)).unwrap();
+                    prop_assert_eq!(&answer["body"]["code"], "BadFrame");
+                    prop_assert_eq!(answer["re"].as_number(), id.as_ref());
+                }
+            }
+        }
+    }
 }

@@ -43,3 +43,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/actors.md")]
 struct ActorsManual;
+
+#[cfg(all(doctest, feature = "tls"))]
+#[doc = include_str!("../../../docs/gateway.md")]
+struct GatewayManual;

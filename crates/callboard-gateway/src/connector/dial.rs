@@ -6,7 +6,7 @@ use futures_util::stream::SplitStream;
 use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Connector, ConnectorError, Received, Socket, within};
+use super::{Connector, ConnectorError, Received, SharedSink, Socket, within};
 
 const NO_CODE: u16 = 1005;
 const NO_CLOSE: u16 = 1006;
@@ -55,9 +55,14 @@ impl Dial {
     pub async fn connect(self) -> Result<Connector, ConnectorError> {
         let (sink, stream) = within(DEFAULT_TIMEOUT, "connection", self.open()).await?.split();
         let received = Arc::new(Received::default());
-        let reader = tokio::spawn(read(stream, Arc::clone(&received), self.observer));
+        let sink = SharedSink::new(Some(sink).into());
+        let (reading, to_drop) = (read(stream, Arc::clone(&received), self.observer), sink.clone());
+        let reader = tokio::spawn(async move {
+            reading.await;
+            to_drop.lock().await.take();
+        });
         let _reader = AbortOnDropHandle::new(reader);
-        Ok(Connector { sink: sink.into(), received, last_id: 0.into(), _reader })
+        Ok(Connector { sink, received, last_id: 0.into(), _reader })
     }
 
     async fn open(&self) -> Result<Socket, ConnectorError> {

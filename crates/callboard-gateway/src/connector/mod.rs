@@ -25,12 +25,14 @@ use crate::ClientError;
 use crate::wire::Outgoing;
 
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+/// The reader empties it when it ends, which drops the socket.
+type SharedSink = Arc<Mutex<Option<SplitSink<Socket, tungstenite::Message>>>>;
 
 /// One connection to a gateway. It answers pings, and keeps pushes until they are waited for.
 ///
 /// Dropping it drops the connection.
 pub struct Connector {
-    sink: Mutex<SplitSink<Socket, tungstenite::Message>>,
+    sink: SharedSink,
     received: Arc<Received>,
     last_id: AtomicU64,
     _reader: AbortOnDropHandle<()>,
@@ -97,7 +99,7 @@ impl Connector {
         let frame = Outgoing { id: Some(id), ..Outgoing::new(Q::NAME, &request) }.text();
         let reply = self.received.expect_reply(id);
         let exchange = async {
-            self.write(frame).await?;
+            self.write(encoded(frame)?).await?;
             reply.await
         };
         within(limit, Q::Reply::NAME, exchange).await
@@ -106,7 +108,7 @@ impl Connector {
     /// Sends a message. It ends once that is written; a refusal fails a later wait for a push.
     pub async fn send<M: Message>(&self, message: M) -> Result<(), ConnectorError> {
         let frame = Outgoing::new(M::NAME, &message).text();
-        within(DEFAULT_TIMEOUT, "room to send", self.write(frame)).await
+        within(DEFAULT_TIMEOUT, "room to send", self.write(encoded(frame)?)).await
     }
 
     /// Takes the oldest push of a type, waiting up to `limit` for one. Others stay, in order.
@@ -139,20 +141,24 @@ impl Connector {
     /// Closes the connection, and waits until the gateway has handled all that was sent.
     pub async fn close(self) {
         let goodbye = async {
-            let _ = self.sink.lock().await.close().await;
+            let _ = self.write(tungstenite::Message::Close(None)).await;
             self.received.end().await
         };
         let _ = timeout(DEFAULT_TIMEOUT, goodbye).await;
     }
 
-    async fn write(&self, frame: serde_json::Result<String>) -> Result<(), ConnectorError> {
-        let frame = frame.map_err(|error| ConnectorError::Malformed(error.to_string()))?;
-        let written = self.sink.lock().await.send(frame.into()).await;
-        match written {
-            Ok(()) => Ok(()),
-            Err(_) => Err(self.received.end().await),
+    async fn write(&self, frame: tungstenite::Message) -> Result<(), ConnectorError> {
+        let written = async { self.sink.lock().await.as_mut()?.send(frame).await.ok() };
+        tokio::select! {
+            biased;
+            end = self.received.end() => Err(end),
+            Some(()) = written => Ok(()),
         }
     }
+}
+
+fn encoded(frame: serde_json::Result<String>) -> Result<tungstenite::Message, ConnectorError> {
+    frame.map(Into::into).map_err(|error| ConnectorError::Malformed(error.to_string()))
 }
 
 impl fmt::Debug for Connector {
