@@ -28,19 +28,23 @@ fn courier_entry_spot(
     entry: Entry<Courier>,
     keep_offers: Duration,
 ) -> Result<CourierActor, InvalidName> {
-    Ok(CourierActor { desk: CourierDesk::new(entry.id.key().parse()?), keep_offers })
+    Ok(CourierActor::new(entry.id.key().parse()?, keep_offers))
 }
 
-struct CourierActor {
+/// One courier, whether or not it is connected.
+pub struct CourierActor {
     desk: CourierDesk,
     keep_offers: Duration,
 }
 
+/// The timer after which an unanswered offer is dropped.
 #[derive(Debug, PartialEq)]
-struct ForgetOffer(Name);
+pub struct ForgetOffer(Name);
 
+/// What a [`CourierActor`] does.
 #[effects]
-enum CourierEffect {
+#[expect(missing_docs, reason = "each variant holds its own description")]
+pub enum CourierEffect {
     Show(Push<OfferDeliveryNotify>),
     Result(RemoteTell<Via<Dispatch>, OfferDeliveryResultMsg>),
     Unavailable(RemoteTell<Via<Dispatch>, CourierUnavailableMsg>),
@@ -80,5 +84,12 @@ impl CourierActor {
 
     fn forget(&mut self, Fired(ForgetOffer(delivery)): Fired<ForgetOffer>) {
         self.desk.withdraw(delivery);
+    }
+}
+
+impl CourierActor {
+    /// A courier that forgets an unanswered offer after `keep_offers`.
+    pub fn new(courier: Name, keep_offers: Duration) -> Self {
+        CourierActor { desk: CourierDesk::new(courier), keep_offers }
     }
 }

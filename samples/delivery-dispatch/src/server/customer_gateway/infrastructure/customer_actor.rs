@@ -1,6 +1,7 @@
 //! A customer's subscriptions, and the statuses that wait for a subscription or a session.
 
 use std::collections::BTreeMap;
+use std::ops::RangeBounds;
 use std::time::Duration;
 
 use callboard::Abandon;
@@ -12,7 +13,15 @@ use crate::shared::contracts::{
 };
 use crate::shared::markers::{Log, Marker};
 
-pub(super) struct CustomerActor {
+/// A backlog is pushed this many deliveries at a time. All at once, it could overflow the
+/// connection's queue, and would be lost with it.
+const CATCH_UP_BATCH: usize = 100;
+const CATCH_UP_PAUSE: Duration = Duration::from_millis(100);
+/// The label of the one [`CatchUp`] timer.
+const CATCH_UP: u64 = 0;
+
+/// One customer, whether or not it is connected.
+pub struct CustomerActor {
     idle_time: Duration,
     connected: bool,
     deliveries: BTreeMap<Name, Followed>,
@@ -27,15 +36,23 @@ struct Followed {
     kept: Vec<DeliveryStatusNotify>,
 }
 
+/// The timer that ends a delivery's idle time.
 #[derive(Debug, PartialEq)]
-pub(super) struct Forget(Name);
+pub struct Forget(Name);
 
+/// The timer that goes on with the backlog, from this delivery.
+#[derive(Debug, PartialEq)]
+pub struct CatchUp(Name);
+
+/// What a [`CustomerActor`] does.
 #[effects]
-pub(super) enum CustomerEffect {
+#[expect(missing_docs, reason = "each variant holds its own description")]
+pub enum CustomerEffect {
     Status(Push<DeliveryStatusNotify>),
     NoRoom(Abandon<DeliveryStatusNotify>),
     Reply(Reply<FollowDeliveryReq>),
     Forget(Timer<Forget>),
+    CatchUp(Timer<CatchUp>),
     Log(Exec<Marker>),
 }
 
@@ -45,15 +62,16 @@ type Effects = Actions<CustomerEffect>;
 impl CustomerActor {
     fn bound(&mut self, _: Bound) -> Acted<Self> {
         self.connected = true;
-        let mut effects = Actions::cont();
-        for delivery in self.deliveries.keys().cloned().collect::<Vec<_>>() {
-            self.push_kept(&delivery, &mut effects);
-        }
-        Ok(effects)
+        Ok(self.push_backlog(..))
     }
 
-    fn disconnected(&mut self, _: Disconnected) {
+    fn catch_up(&mut self, Fired(CatchUp(next)): Fired<CatchUp>) -> Acted<Self> {
+        Ok(self.push_backlog(next..))
+    }
+
+    fn disconnected(&mut self, _: Disconnected) -> Acted<Self> {
         self.connected = false;
+        send(Timer::<CatchUp>::Cancel(CATCH_UP))
     }
 
     fn follow(&mut self, call: Call<FollowDeliveryReq>) -> Acted<Self> {
@@ -87,7 +105,8 @@ impl CustomerActor {
 }
 
 impl CustomerActor {
-    pub(super) fn new(idle_time: Duration) -> Self {
+    /// A customer that forgets a delivery after `idle_time` with no news of it.
+    pub fn new(idle_time: Duration) -> Self {
         let (deliveries, unsubscribed) = (BTreeMap::new(), BTreeMap::new());
         CustomerActor { idle_time, connected: false, deliveries, unsubscribed, last_number: 0 }
     }
@@ -97,7 +116,7 @@ impl CustomerActor {
         if self.deliveries.len() >= MAX_PER_ACTOR && !self.deliveries.contains_key(delivery) {
             let (number, oldest) = self.unsubscribed.pop_first()?;
             let kept = self.deliveries.remove(&oldest)?.kept;
-            effects.push(Timer::Cancel(number));
+            effects.push(Timer::<Forget>::Cancel(number));
             kept.into_iter().for_each(|notify| effects.push(Abandon(notify)));
         }
         let followed = self.deliveries.entry(delivery.clone()).or_insert_with(|| {
@@ -109,6 +128,20 @@ impl CustomerActor {
         Some(followed)
     }
 
+    fn push_backlog(&mut self, deliveries: impl RangeBounds<Name>) -> Effects {
+        let mut waiting = self.deliveries.range(deliveries).filter(|(_, it)| self.is_due(it));
+        let batch: Vec<_> = waiting.by_ref().take(CATCH_UP_BATCH).map(|it| it.0.clone()).collect();
+        let rest = waiting.next().map(|(next, _)| CatchUp(next.clone()));
+        let mut effects = Actions::cont()
+            .with_sends(rest.map(|rest| Timer::labelled(CATCH_UP, CATCH_UP_PAUSE, rest)));
+        batch.iter().for_each(|delivery| self.push_kept(delivery, &mut effects));
+        effects
+    }
+
+    fn is_due(&self, followed: &Followed) -> bool {
+        !followed.kept.is_empty() && !self.unsubscribed.contains_key(&followed.number)
+    }
+
     /// Pushes what is kept of a delivery, if it has a subscription and there is a session.
     fn push_kept(&mut self, delivery: &Name, effects: &mut Effects) {
         let Some(followed) = self.deliveries.get_mut(delivery) else { return };
@@ -117,7 +150,7 @@ impl CustomerActor {
         }
         let kept = std::mem::take(&mut followed.kept);
         if kept.last().is_some_and(|last| last.status.is_terminal()) {
-            effects.push(Timer::Cancel(followed.number));
+            effects.push(Timer::<Forget>::Cancel(followed.number));
             self.deliveries.remove(delivery);
         }
         for notify in kept {

@@ -1,6 +1,6 @@
 //! Takes the customer stream, and binds each session to its Customer Actor.
 
-mod customer_actor;
+pub mod customer_actor;
 
 use anyhow::{Context, Result};
 use axum::extract::Query;

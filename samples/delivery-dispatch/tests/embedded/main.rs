@@ -1,0 +1,10 @@
+//! The sample with all its nodes in one process.
+
+mod couriers;
+mod customers;
+mod executable;
+mod folds;
+mod http_api;
+mod lifetimes;
+mod self_check;
+mod world;
