@@ -1,11 +1,52 @@
 //! Which session an actor is bound to, and how each side learns that it has ended.
 
+use callboard::DEFAULT_TIMEOUT;
 use callboard::cluster::IdState;
 use callboard::gateway::Session;
 use serde_json::json;
 
-use crate::raw_client::{note, request};
-use crate::rig::{Ack, Note, Part, Rig, Room, Shout, fast_forward, room, until};
+use crate::raw_client::{RawClient, note, request};
+use crate::rig::{Ack, Note, Part, Rig, Room, Shout, fast_forward, room};
+
+/// A client whose bind waits in the mailbox of the stalled room `a`.
+async fn waiting_to_join(rig: &Rig) -> RawClient {
+    rig.stall("a").await;
+    let mut client = rig.client().await;
+    client.send(request("Join", 1, json!({"room": "a"}))).await;
+    rig.open_calls_become(1).await;
+    // That call may have been the handler's lookup, which this one cannot overtake.
+    rig.edge.get_or_create(&room("a"), ()).await.unwrap();
+    rig.open_calls_become(1).await;
+    client
+}
+
+#[tokio::test]
+async fn a_bind_that_times_out_is_undone() {
+    let rig = Rig::start().await;
+    let mut client = waiting_to_join(&rig).await;
+    fast_forward(tokio::time::sleep(DEFAULT_TIMEOUT)).await;
+    assert_eq!(client.frame().await["body"]["code"], "DeadlineExceeded");
+    rig.journal.write("resume");
+    rig.journal.expect(&["stall", "resume", "bound", "disconnected"]).await;
+    assert_eq!(client.ask("Hold", json!({"room": "a"})).await["code"], "NotBound");
+}
+
+#[tokio::test]
+async fn relays_that_queue_behind_a_newer_bind_never_reach_the_actor() {
+    let rig = Rig::start().await;
+    let mut old = rig.member("a").await;
+    let mut new = waiting_to_join(&rig).await;
+    old.pipeline([note("a", "from the old"), request("Hold", 2, json!({"room": "a"}))], None).await;
+    rig.open_calls_become(2).await;
+    rig.journal.write("resume");
+    let error =
+        json!({"type": "Error", "re": 2, "body": {"code": "NotBound", "message": "not bound"}});
+    assert_eq!(old.rest().await, (vec![error], 4001));
+    assert_eq!(new.frame().await["body"]["new"], true);
+    new.send(note("a", "from the new")).await;
+    rig.journal.expect(&["bound", "stall", "resume", "bound", "from the new"]).await;
+    assert_eq!(rig.host.system().leftovers(), 2);
+}
 
 #[tokio::test]
 async fn a_repeated_bind_runs_no_hook_and_says_so() {
@@ -101,7 +142,7 @@ async fn a_lost_actor_fails_the_pending_relay_and_then_closes_with_4003() {
     client.send(request("Hold", 9, json!({"room": "a"}))).await;
     rig.journal.wait_for("holding").await;
     rig.host.fence();
-    fast_forward(until(|| rig.edge.open_calls() == 0)).await;
+    fast_forward(rig.open_calls_become(0)).await;
     let body = json!({"code": "Unavailable", "message": "unavailable"});
     assert_eq!(client.rest().await, (vec![json!({"type": "Error", "re": 9, "body": body})], 4003));
     assert_eq!(rig.edge.state_of(&room("a")).await, Ok(IdState::Lost));

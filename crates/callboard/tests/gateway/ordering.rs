@@ -58,3 +58,26 @@ async fn a_waiting_handler_holds_up_its_own_frames_but_no_push_and_no_other_clie
     assert_eq!(client.frame().await["type"], "Tick");
     rig.journal.expect(&["bound", "holding"]).await;
 }
+
+#[tokio::test]
+async fn reading_stops_while_a_relay_waits_for_room_and_nothing_is_lost() {
+    let rig = Rig::start().await;
+    let mut client = rig.member("a").await;
+    rig.stall("a").await;
+    // Enough to fill the mailbox, and then the link's credit for it.
+    let texts: Vec<_> =
+        (0..1064).map(|n| format!("{n}{}", " ".repeat(n / 1024 * 50_000))).collect();
+    let last = request("Act", 1, json!({"what": "hang"}));
+    let frames = texts.iter().map(|text| note("a", text)).chain([last]);
+    let resume = async {
+        rig.open_calls_become(1).await;
+        rig.client().await.expect_healthy().await;
+        assert_eq!(rig.journal.lines(), ["bound", "stall"]);
+        rig.journal.write("resume");
+    };
+    tokio::join!(client.pipeline(frames, None), resume);
+    rig.journal.wait_for("hanging").await;
+    rig.journal.wait_for(texts.last().unwrap()).await;
+    let notes = rig.journal.lines().into_iter().skip(3).filter(|line| line != "hanging");
+    assert!(notes.eq(texts));
+}

@@ -99,6 +99,10 @@ impl Journal {
         assert_eq!(*self.0.borrow(), expected);
     }
 
+    pub fn lines(&self) -> Vec<String> {
+        self.0.borrow().clone()
+    }
+
     pub async fn wait_for(&self, line: &str) {
         until(|| self.0.borrow().iter().any(|it| it == line)).await;
     }
@@ -110,7 +114,10 @@ struct Write(String);
 #[task]
 impl Write {
     async fn run(self, journal: Journal) {
-        journal.write(self.0);
+        journal.write(&self.0);
+        if self.0 == "stall" {
+            let _ = journal.0.subscribe().wait_for(|lines| lines.contains(&"resume".into())).await;
+        }
     }
 }
 
@@ -227,6 +234,17 @@ impl Rig {
 
     pub async fn shout(&self, key: &str, size: usize) {
         self.host.ask(&room(key), Shout(size)).await.unwrap();
+    }
+
+    /// Holds a room's mail until "resume" is written in the journal.
+    pub async fn stall(&self, key: &str) {
+        self.host.get_or_create(&room(key), ()).await.unwrap();
+        self.host.tell(&room(key), Note { room: key.into(), text: "stall".into() }).await.unwrap();
+        self.journal.wait_for("stall").await;
+    }
+
+    pub async fn open_calls_become(&self, count: usize) {
+        until(|| self.edge.open_calls() == count).await;
     }
 
     pub async fn stop(&self, key: &str) {

@@ -23,6 +23,10 @@ async fn wss_serves_those_who_trust_its_certificate() {
     let rig = Rig::start().await;
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum algorithms, which a test can do without"
+    )]
     let ring = Arc::new(rustls::crypto::ring::default_provider());
     let tls = ServerConfig::builder_with_provider(Arc::clone(&ring));
     let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
@@ -37,7 +41,8 @@ async fn wss_serves_those_who_trust_its_certificate() {
 
     let _never_shakes_hands = TcpStream::connect(listener.address()).await.unwrap();
     let plain = Connector::connect(&format!("ws://{}", listener.address())).await;
-    for refused in [plain, dial(RootCertStore::empty()).await] {
+    let system_roots = Connector::connect(&listener.url()).await;
+    for refused in [plain, system_roots, dial(RootCertStore::empty()).await] {
         assert!(matches!(refused, Err(ConnectorError::Connect(_))), "{refused:?}");
     }
     let mut roots = RootCertStore::empty();
