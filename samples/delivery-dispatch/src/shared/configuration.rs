@@ -9,8 +9,8 @@ use callboard::prelude::*;
 
 use super::contracts::{
     AdmitDeliveryReq, AssignDeliveryMsg, CourierDecisionMsg, CourierUnavailableMsg,
-    DeliveryStatusChangedReq, DeliveryStatusUpdatedMsg, FollowDeliveryReq, InvalidName, Name,
-    OfferDeliveryMsg, OfferDeliveryResultMsg,
+    DeliveryStatusChangedReq, DeliveryStatusUpdatedMsg, FlushReq, FollowDeliveryReq, InvalidName,
+    Name, OfferDeliveryMsg, OfferDeliveryResultMsg,
 };
 
 /// One actor for each courier.
@@ -22,7 +22,7 @@ use super::contracts::{
 pub struct Courier;
 
 /// One actor for each customer.
-#[kind(name = "deliverydispatch.customer", accepts(DeliveryStatusUpdatedMsg, Call<FollowDeliveryReq>))]
+#[kind(name = "deliverydispatch.customer", accepts(DeliveryStatusUpdatedMsg, Call<FlushReq>, Call<FollowDeliveryReq>))]
 pub struct Customer;
 
 /// One actor for each delivery: its only owner, however many Dispatch nodes run.

@@ -244,6 +244,11 @@ pub struct DeliveryStatusUpdatedMsg {
     pub occurred_at_unix_ms: i64,
 }
 
+/// Is answered once the customer's actor has handled all that the caller sent it before.
+#[message]
+#[request(())]
+pub struct FlushReq;
+
 /// Subscribes a customer's actor to a delivery. The reply is `false` if it follows too many.
 #[message]
 #[request(bool)]

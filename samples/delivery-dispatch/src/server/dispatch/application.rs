@@ -76,6 +76,17 @@ impl DispatchWorker {
         self.offer(1, now, Publish::default())
     }
 
+    /// A delivery is not replicated, so it ends with its node, and its customer is told so.
+    #[on_stop]
+    fn stop(&mut self, At(now, ()): At<()>) -> Acted<Self> {
+        let Some(attempt) = self.open_attempt.take() else { return Ok(Actions::cont()) };
+        let mut step = Publish::default();
+        step.attempts.extend(self.record(attempt, Outcome::Expired));
+        let failed = self.status(DeliveryStatus::Failed, attempt, now);
+        step.statuses.push(DeliveryStatusChangedReq { courier_id: None, ..failed });
+        send(step.start().carrying(Then::Wait))
+    }
+
     fn admit(&mut self, call: Call<AdmitDeliveryReq>) -> Acted<Self> {
         let is_repeat = call.0 == self.delivery;
         send(call.reply(if is_repeat { Admission::Admitted } else { Admission::Conflict }))

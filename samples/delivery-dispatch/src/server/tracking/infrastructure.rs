@@ -10,7 +10,7 @@ use super::application::{Record, TrackingServer};
 use crate::server::program::Host;
 use crate::shared::configuration::{Customer, Tracking};
 use crate::shared::contracts::{
-    DeliveryStatus, DeliveryStatusChangedReq, DeliveryStatusUpdatedMsg,
+    DeliveryStatus, DeliveryStatusChangedReq, DeliveryStatusUpdatedMsg, FlushReq,
 };
 use crate::shared::evidence::{EvidenceFile, STATUSES};
 use crate::shared::markers::{Log, Marker};
@@ -66,5 +66,7 @@ async fn tell_customer(node: &Node, recorded: DeliveryStatusChangedReq) -> Resul
         courier_id,
         occurred_at_unix_ms,
     };
-    Ok(node.tell(&customer, update).await?)
+    node.tell(&customer, update).await?;
+    // The next status may come through another Tracking node, and sends have no order across nodes.
+    Ok(node.ask(&customer, FlushReq).await?)
 }

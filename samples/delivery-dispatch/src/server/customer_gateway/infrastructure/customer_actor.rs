@@ -9,7 +9,8 @@ use callboard::prelude::*;
 
 use crate::shared::configuration::MAX_PER_ACTOR;
 use crate::shared::contracts::{
-    DeliveryStatus, DeliveryStatusNotify, DeliveryStatusUpdatedMsg, FollowDeliveryReq, Name,
+    DeliveryStatus, DeliveryStatusNotify, DeliveryStatusUpdatedMsg, FlushReq, FollowDeliveryReq,
+    Name,
 };
 use crate::shared::markers::{Log, Marker};
 
@@ -34,6 +35,7 @@ struct Followed {
     /// Its place in `unsubscribed`, and the label of its timer.
     number: u64,
     kept: Vec<DeliveryStatusNotify>,
+    latest: Option<DeliveryStatusNotify>,
 }
 
 /// The timer that ends a delivery's idle time.
@@ -51,6 +53,7 @@ pub enum CustomerEffect {
     Status(Push<DeliveryStatusNotify>),
     NoRoom(Abandon<DeliveryStatusNotify>),
     Reply(Reply<FollowDeliveryReq>),
+    Flushed(Reply<FlushReq>),
     Forget(Timer<Forget>),
     CatchUp(Timer<CatchUp>),
     Log(Exec<Marker>),
@@ -90,11 +93,17 @@ impl CustomerActor {
         let (delivery, mut effects) = (delivery_id.clone(), Actions::cont());
         let notify = DeliveryStatusNotify { delivery_id, status, courier_id, occurred_at_unix_ms };
         match self.touch(&delivery, &mut effects) {
-            Some(followed) => followed.kept.push(notify),
+            // Dispatch tries a status again if a Tracking node dies before it answers.
+            Some(followed) if followed.latest.as_ref() == Some(&notify) => {}
+            Some(followed) => followed.kept.push(followed.latest.insert(notify).clone()),
             None => effects.push(Abandon(notify)),
         }
         self.push_kept(&delivery, &mut effects);
         Ok(effects)
+    }
+
+    fn flush(&mut self, call: Call<FlushReq>) -> Acted<Self> {
+        send(call.reply(()))
     }
 
     fn forget(&mut self, Fired(Forget(delivery)): Fired<Forget>) {
@@ -122,7 +131,7 @@ impl CustomerActor {
         let followed = self.deliveries.entry(delivery.clone()).or_insert_with(|| {
             self.last_number += 1;
             self.unsubscribed.insert(self.last_number, delivery.clone());
-            Followed { number: self.last_number, kept: Vec::new() }
+            Followed { number: self.last_number, kept: Vec::new(), latest: None }
         });
         effects.push(Timer::labelled(followed.number, self.idle_time, Forget(delivery.clone())));
         Some(followed)
