@@ -90,8 +90,9 @@ impl<A, Q, C> RemoteAsk<A, Q, C> {
 impl<B: Behavior, A: Address, M: Message> Effect<B> for RemoteTell<A, M> {
     fn perform(self, scope: &mut impl Scope<B>) {
         let prepared = node_of(scope.host()).and_then(|node| {
-            let letter = node.letter(Verb::Mail, &self.message)?;
-            Ok((node, self.to.destination(), letter))
+            let to = self.to.destination();
+            let letter = node.letter(to.mail(), &self.message)?;
+            Ok((node, to, letter))
         });
         send(scope, prepared, self.to, self.message);
     }
@@ -120,13 +121,14 @@ where
         let finish = move |answer| Outcome::Fact(lift(B::fact(Answered(answer, carry))));
         let expected = Expected { pace: self.pace, timeout: None, from: None };
         let Some(reply_to) = scope.host().expect(expected, finish) else { return };
+        let to = self.to.destination();
         let prepared = node_of(scope.host())
-            .and_then(|node| Ok((node.letter(Verb::Mail, &self.request)?, node)));
+            .and_then(|node| Ok((node.letter(to.mail(), &self.request)?, node)));
         let (letter, node) = match prepared {
             Ok(prepared) => prepared,
             Err(fault) => return reply_to.fail(fault),
         };
-        let (codec, to, by) = (node.0.cluster.codec, self.to.destination(), deadline(self.timeout));
+        let (codec, by) = (node.0.cluster.codec, deadline(self.timeout));
         let done: Done = Box::new(move |reply| match reply.and_then(|it| codec.decode_reply(it)) {
             Ok(reply) => drop(reply_to.send(reply)),
             Err(fault) => reply_to.fail(fault),

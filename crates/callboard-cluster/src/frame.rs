@@ -37,6 +37,12 @@ pub(crate) enum Verb {
     Credit(u64),
     /// The sender no longer has this slot.
     Gone(SlotId),
+    /// Mail for an entity. If its actor has stopped, it goes back and is no dead letter.
+    ReturnableMail,
+    /// Such mail, which this slot of the sender refused. It brings its credit with it.
+    Returned(SlotId),
+    /// [`Verb::Create`] with the kind's default input, for mail that is waiting.
+    Summon,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -59,9 +65,12 @@ impl Frame<'_> {
     pub(crate) fn cost(&self) -> usize {
         const OVERHEAD: usize = 32;
         match self.verb {
-            Verb::Mail | Verb::Relay(_) | Verb::Create | Verb::Push(_) => {
-                OVERHEAD + self.name.len() + self.body.len()
-            }
+            Verb::Mail
+            | Verb::ReturnableMail
+            | Verb::Relay(_)
+            | Verb::Create
+            | Verb::Summon
+            | Verb::Push(_) => OVERHEAD + self.name.len() + self.body.len(),
             _ => 0,
         }
     }
@@ -76,7 +85,8 @@ impl Frame<'_> {
 
     /// The dead letter for a frame that will not be handled, if it is a send.
     pub(crate) fn dead_letter(&self) -> Option<DeadLetter> {
-        let is_send = self.request.is_none() && self.cost() > 0;
+        let is_message = self.cost() > 0 || matches!(self.verb, Verb::Returned(_));
+        let is_send = is_message && self.request.is_none();
         is_send.then(|| DeadLetter { name: self.name.to_owned(), body: self.body.to_vec() })
     }
 }

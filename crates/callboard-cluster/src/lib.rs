@@ -29,7 +29,7 @@ pub use config::Cluster;
 pub use connect::ConnectError;
 pub use effects::{Client, Push, RemoteAsk, RemoteTell};
 pub use frame::DeadLetter;
-pub use hosting::{Bound, Disconnected, Entry, Hosting};
+pub use hosting::{Bound, Disconnected, Entry, Hosting, Life};
 pub use inspect::{ActorListing, Inspector, NodeListing};
 pub use node::{CreateError, IdState, Node, NodeBuilder, NodeState, Obtained, StartError};
 pub use router::Peer;

@@ -26,6 +26,12 @@ pub trait Kind: Service {
     /// Why the Entry Spot may refuse.
     type Rejection: Serialize + DeserializeOwned + Send + 'static;
 
+    /// `on_demand`: a message to a Missing id creates its actor, with the input that this makes.
+    const ON_DEMAND: Option<fn() -> Self::Input> = None;
+
+    /// `failover`: whatever would create a Missing id creates a Lost one too, with no release.
+    const FAILOVER: bool = false;
+
     /// The id of the actor with this key: any 1 to 512 bytes of text.
     fn id(key: impl Into<Arc<str>>) -> Id<Self> {
         Id { key: key.into(), kind: PhantomData }
@@ -78,7 +84,8 @@ impl<K: Kind> Id<K> {
     }
 
     pub(crate) fn actor_key(&self) -> ActorKey {
-        ActorKey { kind: K::NAME, key: Arc::clone(&self.key) }
+        let (on_demand, failover) = (K::ON_DEMAND.is_some(), K::FAILOVER);
+        ActorKey { kind: K::NAME, key: Arc::clone(&self.key), on_demand, failover }
     }
 }
 

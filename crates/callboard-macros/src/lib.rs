@@ -90,6 +90,9 @@ pub fn message(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// The options are `name = ".."`, `accepts(Message, Call<Request>, ..)`, and the `input = Type` and
 /// `rejection = Type` of its Entry Spot, which default to `()`.
+///
+/// With `on_demand`, a message to a Missing id creates its actor, with the input's `Default`. With
+/// `failover`, whatever would create a Missing id also creates a Lost one afresh.
 #[proc_macro_attribute]
 pub fn kind(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(service::expand_kind, options, item)

@@ -1,8 +1,9 @@
 //! `#[kind]` and `#[channel]`: a name, and the messages that go with it.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
 use syn::parse::{Parse, Parser};
+use syn::spanned::Spanned;
 use syn::{Ident, ItemStruct, LitStr, Token, Type, parenthesized, parse_quote};
 
 const MAX_NAME: usize = 512;
@@ -10,20 +11,36 @@ const MAX_NAME: usize = 512;
 pub(crate) fn expand_kind(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let mut entry: [(&str, Type); 2] =
         [("input", parse_quote!(())), ("rejection", parse_quote!(()))];
-    let (name, service) = expand_service(options, item, &mut entry)?;
+    let mut flags = [("on_demand", None), ("failover", None)];
+    let (name, service) = expand_service(options, item, &mut entry, &mut flags)?;
     let [(_, input), (_, rejection)] = entry;
+    let [(_, on_demand), (_, failover)] = flags;
+    // An input with no default is reported at the option that needs one.
+    let on_demand = on_demand.map(|option| {
+        quote_spanned! {option=>
+            const ON_DEMAND: ::core::option::Option<fn() -> Self::Input> =
+                ::core::option::Option::Some(<Self::Input as ::core::default::Default>::default);
+        }
+    });
+    let failover = failover.map(|_| {
+        quote!(
+            const FAILOVER: bool = true;
+        )
+    });
     Ok(quote! {
         #service
 
         impl ::callboard::cluster::Kind for #name {
             type Input = #input;
             type Rejection = #rejection;
+            #on_demand
+            #failover
         }
     })
 }
 
 pub(crate) fn expand_channel(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let (name, service) = expand_service(options, item, &mut [])?;
+    let (name, service) = expand_service(options, item, &mut [], &mut [])?;
     Ok(quote! {
         #service
 
@@ -31,11 +48,12 @@ pub(crate) fn expand_channel(options: TokenStream, item: TokenStream) -> syn::Re
     })
 }
 
-/// Reads the options that both have, and fills in `more` from the rest.
+/// Reads the options that both have, and fills in `more` and `flags` from the rest.
 fn expand_service(
     options: TokenStream,
     item: TokenStream,
     more: &mut [(&str, Type)],
+    flags: &mut [(&str, Option<Span>)],
 ) -> syn::Result<(Ident, TokenStream)> {
     let item: ItemStruct = syn::parse2(item)?;
     let (mut declared, mut accepts) = (None::<LitStr>, Vec::<Type>::new());
@@ -48,8 +66,11 @@ fn expand_service(
             accepts.extend(list.parse_terminated(Type::parse, Token![,])?);
         } else if let Some((_, ty)) = more.iter_mut().find(|(key, _)| option.path.is_ident(key)) {
             *ty = option.value()?.parse()?;
+        } else if let Some((_, set)) = flags.iter_mut().find(|(key, _)| option.path.is_ident(key)) {
+            *set = Some(option.path.span());
         } else {
-            let others: String = more.iter().map(|(key, _)| format!(", `{key}`")).collect();
+            let keys = more.iter().map(|(key, _)| key).chain(flags.iter().map(|(key, _)| key));
+            let others: String = keys.map(|key| format!(", `{key}`")).collect();
             return Err(option.error(format!("expected one of `name`, `accepts`{others}")));
         }
         Ok(())

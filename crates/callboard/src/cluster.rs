@@ -6,9 +6,9 @@ pub use callboard_cluster::ConnectError;
 pub use callboard_cluster::serde;
 pub use callboard_cluster::{
     Accepts, ActorRef, Address, Bound, Channel, Client, Cluster, Codec, CreateError, DeadLetter,
-    Decodes, Disconnected, Entry, Hosting, Id, IdState, Inbound, Kind, Message, Node, NodeBuilder,
-    NodeState, Obtained, Peer, Push, RemoteAsk, RemoteTell, Service, StartError, Via, Wire, bus,
-    store,
+    Decodes, Disconnected, Entry, Hosting, Id, IdState, Inbound, Kind, Life, Message, Node,
+    NodeBuilder, NodeState, Obtained, Peer, Push, RemoteAsk, RemoteTell, Service, StartError, Via,
+    Wire, bus, store,
 };
 pub use callboard_cluster::{ActorListing, Inspector, NodeListing};
 pub use callboard_macros::{channel, kind, message};

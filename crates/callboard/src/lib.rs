@@ -29,8 +29,8 @@ pub use callboard_behavior::wrappers;
 pub mod prelude {
     #[cfg(feature = "cluster")]
     pub use crate::cluster::{
-        Bound, Channel, Client, Cluster, Disconnected, Entry, Id, Kind, Node, Push, RemoteAsk,
-        RemoteTell, Via, channel, kind, message,
+        Bound, Channel, Client, Cluster, Disconnected, Entry, Id, Kind, Life, Node, Push,
+        RemoteAsk, RemoteTell, Via, channel, kind, message,
     };
     pub use crate::{
         Acted, Actions, Addr, Answered, Ask, At, Bounced, Call, ChildEvent, Done, Exec, Exit,
@@ -47,3 +47,7 @@ struct ActorsManual;
 #[cfg(all(doctest, feature = "tls"))]
 #[doc = include_str!("../../../docs/gateway.md")]
 struct GatewayManual;
+
+#[cfg(all(doctest, feature = "cluster"))]
+#[doc = include_str!("../../../docs/cluster.md")]
+struct ClusterManual;

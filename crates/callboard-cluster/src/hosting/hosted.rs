@@ -8,6 +8,7 @@ use callboard_behavior::host::{Host, Outcome, Scope};
 use callboard_behavior::{
     Acted, Actions, Behavior, Effect, Event, Fault, Includes, Now, Parcel, Reason, ReplyTo, Verdict,
 };
+use tokio::sync::oneshot;
 
 use super::presence::{Binding, Presence, Surroundings};
 use super::{Bound, Disconnected};
@@ -17,24 +18,29 @@ pub(super) struct Hosted<B> {
     inner: B,
     binding: Option<Binding>,
     idle_after: Option<Duration>,
+    /// How many envelopes from the node it has opened.
+    opened: u64,
 }
 
 pub(super) enum Envelope<M> {
+    /// From a local actor that was given this one's own address.
+    Local(M),
     Mail(M),
     Relay(Binding, M),
     /// It is answered with whether the binding is new.
     Bind(Binding, ReplyTo<bool>),
     Unbind(Binding),
-    Stop,
+    /// The sender is dropped once nothing is left ahead of it.
+    Stop(#[expect(dead_code, reason = "only its drop matters")] oneshot::Sender<()>),
 }
 
 impl<M> Includes<M> for Envelope<M> {
     fn wrap(mail: M) -> Self {
-        Envelope::Mail(mail)
+        Envelope::Local(mail)
     }
 
     fn extract(self) -> Option<M> {
-        if let Envelope::Mail(mail) = self { Some(mail) } else { None }
+        if let Envelope::Local(mail) = self { Some(mail) } else { None }
     }
 }
 
@@ -50,7 +56,7 @@ pub(super) enum Step<B: Behavior> {
     Answer(ReplyTo<bool>, bool),
     RefuseRelay(B::Mail),
     CheckIdleAfter(Duration),
-    StopIfIdle(Duration),
+    StopIfIdle { idle: Duration, opened: u64 },
     Close,
 }
 
@@ -71,7 +77,7 @@ impl Drop for Tenancy {
 
 impl<B: Behavior> Hosted<B> {
     pub(super) fn new(inner: B, idle_after: Option<Duration>) -> Self {
-        Hosted { inner, binding: None, idle_after }
+        Hosted { inner, binding: None, idle_after, opened: 0 }
     }
 
     /// Gives the inner behaviour a turn. Its effects follow `own`.
@@ -95,12 +101,13 @@ impl<B: Behavior> Hosted<B> {
     #[inline]
     fn open(&mut self, envelope: Envelope<B::Mail>, now: &impl Now) -> Acted<Self> {
         let none = Actions::cont();
+        self.opened += u64::from(!matches!(envelope, Envelope::Local(_)));
         let is_current = |binding| self.binding == Some(binding);
         match envelope {
             Envelope::Relay(binding, mail) if !is_current(binding) => {
                 Ok(none.with_send(Step::RefuseRelay(mail)))
             }
-            Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
+            Envelope::Local(mail) | Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
                 self.then(none, Some(Event::Mail(mail)), now)
             }
             Envelope::Bind(binding, caller) if is_current(binding) => {
@@ -120,7 +127,7 @@ impl<B: Behavior> Hosted<B> {
                 )
             }
             Envelope::Unbind(_) => Ok(none),
-            Envelope::Stop => self.then(none, Some(Event::StopRequested), now),
+            Envelope::Stop(_) => self.then(none, Some(Event::StopRequested), now),
         }
     }
 }
@@ -144,7 +151,9 @@ impl<B: Behavior> Behavior for Hosted<B> {
             Event::Fact(Fact::MayBeIdle(idle)) if self.binding.is_some() => {
                 return Ok(own.with_send(Step::CheckIdleAfter(idle)));
             }
-            Event::Fact(Fact::MayBeIdle(idle)) => return Ok(own.with_send(Step::StopIfIdle(idle))),
+            Event::Fact(Fact::MayBeIdle(idle)) => {
+                return Ok(own.with_send(Step::StopIfIdle { idle, opened: self.opened }));
+            }
             Event::Fact(Fact::Inner(fact)) => Event::Fact(fact),
             Event::Fact(Fact::Idle) | Event::StopRequested => Event::StopRequested,
             Event::Stopping => Event::Stopping,
@@ -154,13 +163,15 @@ impl<B: Behavior> Behavior for Hosted<B> {
 
     fn abandon_mail(envelope: Self::Mail, fault: Fault) -> Parcel {
         match envelope {
-            Envelope::Mail(mail) | Envelope::Relay(_, mail) => B::abandon_mail(mail, fault),
+            Envelope::Local(mail) | Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
+                B::abandon_mail(mail, fault)
+            }
             Envelope::Bind(_, caller) => {
                 caller.fail(Fault::Unavailable);
                 Parcel::new(Bound)
             }
             Envelope::Unbind(_) => Parcel::new(Disconnected),
-            Envelope::Stop => Parcel::new(Verdict::Finish),
+            Envelope::Stop(_) => Parcel::new(Verdict::Finish),
         }
     }
 
@@ -192,8 +203,13 @@ impl<B: Behavior> Effect<Hosted<B>> for Step<B> {
                 host.give_custody(Reason::Undelivered(Fault::NotBound), parcel);
             }
             Step::CheckIdleAfter(idle) => host.set_timer(None, idle, lift(Fact::MayBeIdle(idle))),
-            Step::StopIfIdle(idle) => {
-                match if host.is_occupied() { Some(idle) } else { presence.close_if_idle(idle) } {
+            Step::StopIfIdle { idle, opened } => {
+                let left = if host.is_occupied() {
+                    Some(idle)
+                } else {
+                    presence.close_if_idle(idle, opened)
+                };
+                match left {
                     Some(left) => host.set_timer(None, left, lift(Fact::MayBeIdle(idle))),
                     None => host.settle(Outcome::Fact(lift(Fact::Idle))),
                 }

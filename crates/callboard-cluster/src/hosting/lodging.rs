@@ -4,18 +4,20 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use callboard_behavior::{Behavior, Bounced, Fault, ReplyTo};
+use callboard_behavior::{Behavior, Bounced, Exit, Fault, ReplyTo};
 use callboard_runtime::{Handle, Slot};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::hosted::{Envelope, Hosted, Tenancy};
 use super::presence::{Binding, Presence, Surroundings};
 use crate::Inbound;
 use crate::frame::{SlotId, Verb};
-use crate::node::{Arrival, Node, Occupant, Receipt, Role, WeakNode};
+use crate::node::{Arrival, Node, Occupant, Receipt, Role};
 use crate::records::RunId;
 
 type Decode<M> = fn(&Inbound<'_>) -> Result<M, Fault>;
@@ -26,8 +28,8 @@ pub(super) struct Lodging<B: Behavior> {
     pub(super) presence: Arc<Presence>,
     /// A global actor's: set once its id is Missing again. A channel's server has none.
     gone: Option<CancellationToken>,
-    node: WeakNode,
     decode: Decode<B::Mail>,
+    /// Held from the check that the actor is open until the envelope is in, so none follows a stop.
     door: Mutex<Door<B>>,
 }
 
@@ -57,14 +59,7 @@ pub(crate) fn server<B: Behavior>(
     let presence = Presence::new();
     let actor = start_server(node, &presence, &mut factory);
     let door = Door { actor, backlog: None, last_bind: None, factory: Some(factory) };
-    Arc::new(Lodging {
-        slot,
-        presence,
-        gone: None,
-        node: node.downgrade(),
-        decode,
-        door: Mutex::new(door),
-    })
+    Arc::new(Lodging { slot, presence, gone: None, decode, door: Mutex::new(door) })
 }
 
 fn start_server<B: Behavior>(
@@ -89,40 +84,43 @@ impl<B: Behavior> Lodging<B> {
         let place = node.system().declare().within(Surroundings::of_actor(node, &presence));
         let actor = place.handle().clone();
         let door = Mutex::new(Door { actor, backlog: None, last_bind: None, factory: None });
-        (
-            Arc::new(Lodging {
-                slot,
-                presence,
-                gone: Some(gone),
-                node: node.downgrade(),
-                decode,
-                door,
-            }),
-            place,
-        )
+        (Arc::new(Lodging { slot, presence, gone: Some(gone), decode, door }), place)
     }
 
     pub(super) fn actor(&self) -> Handle<Hosted<B>> {
         self.door.lock().actor.clone()
     }
 
-    fn open(&self, node: &Node, arrival: &Arrival<'_>) -> Result<B::Mail, Fault> {
-        (self.decode)(&Inbound {
-            codec: node.0.cluster.codec,
-            name: arrival.frame.name,
-            body: arrival.frame.body,
-            is_request: arrival.frame.request.is_some(),
-            caller: Cell::new(arrival.caller(node)),
+    fn envelope(&self, node: &Node, arrival: &Arrival<'_>) -> Result<Envelope<B::Mail>, Fault> {
+        let binding = |token| Binding { gateway: arrival.from, token };
+        let mail = || {
+            (self.decode)(&Inbound {
+                codec: node.0.cluster.codec,
+                name: arrival.frame.name,
+                body: arrival.frame.body,
+                is_request: arrival.frame.request.is_some(),
+                caller: Cell::new(arrival.caller(node)),
+            })
+        };
+        Ok(match (arrival.frame.verb, self.role()) {
+            (Verb::Mail | Verb::ReturnableMail, _) => Envelope::Mail(mail()?),
+            (Verb::Relay(token), Role::Actor) => Envelope::Relay(binding(token), mail()?),
+            (Verb::Bind(token), Role::Actor) => {
+                let caller = arrival.caller(node).ok_or(Fault::Protocol)?;
+                Envelope::Bind(binding(token), ReplyTo::new(Arc::new(caller)))
+            }
+            (Verb::Unbind(token), Role::Actor) => Envelope::Unbind(binding(token)),
+            _ => return Err(Fault::Protocol),
         })
     }
 
     fn admit(
         self: &Arc<Self>,
         node: &Node,
+        door: &mut Door<B>,
         envelope: Envelope<B::Mail>,
         credit: (RunId, usize),
     ) -> Receipt {
-        let mut door = self.door.lock();
         if let Envelope::Bind(binding, _) = &envelope {
             door.last_bind = Some(*binding);
         }
@@ -134,23 +132,22 @@ impl<B: Behavior> Lodging<B> {
             return Receipt::Taken;
         };
         door.backlog = Some([Waiting { envelope, credit }].into());
-        drop(door);
-        node.spawn_chore(Arc::clone(self).pump(node.clone()));
+        node.spawn_to_completion(Arc::clone(self).pump(node.clone()));
         Receipt::Withheld
     }
 
     async fn pump(self: Arc<Self>, node: Node) {
         while let Some(Waiting { envelope, credit: (from, cost) }) = self.next_waiting() {
-            let mut entered = self.actor().tell(envelope).await;
-            if let Err(refused) = entered {
-                entered = match self.next_server(&node, &refused.message) {
-                    Some(server) => server.tell(refused.message).await,
-                    None => Err(refused),
-                };
-            }
-            match entered.map_err(|refused| refused.message) {
-                Ok(()) | Err(Envelope::Unbind(_) | Envelope::Stop) => {}
-                Err(envelope) => self.bury(&node, envelope),
+            match self.enter(&node, envelope).await {
+                Ok(()) | Err(Envelope::Unbind(_) | Envelope::Stop(_)) => {}
+                Err(envelope) => {
+                    // It ends as the mail ahead of it did.
+                    let fault = match self.actor().exit() {
+                        Some(Exit::Panicked(_) | Exit::Failed(_)) => Fault::Internal,
+                        _ => Fault::Unavailable,
+                    };
+                    node.bury(fault, Hosted::<B>::abandon_mail(envelope, fault));
+                }
             }
             node.return_credit(from, self.slot, cost);
         }
@@ -163,38 +160,31 @@ impl<B: Behavior> Lodging<B> {
         next
     }
 
-    /// Replaces a channel's server that has ended, for the sake of `envelope`.
-    fn next_server(&self, node: &Node, envelope: &Envelope<B::Mail>) -> Option<Handle<Hosted<B>>> {
+    /// Waits for room. A channel's server that has ended is replaced, unless this is its stop.
+    async fn enter(
+        &self,
+        node: &Node,
+        envelope: Envelope<B::Mail>,
+    ) -> Result<(), Envelope<B::Mail>> {
+        let actor = self.actor();
+        let Err(Bounced { message: envelope, .. }) = actor.tell(envelope).await else {
+            return Ok(());
+        };
+        // It may still be finishing its mail, and a channel has one server at a time.
+        actor.exited().await;
+        if matches!(envelope, Envelope::Stop(_)) {
+            return Err(envelope);
+        }
+        let Some(next) = self.next_server(node) else { return Err(envelope) };
+        next.tell(envelope).await.map_err(|refused| refused.message)
+    }
+
+    fn next_server(&self, node: &Node) -> Option<Handle<Hosted<B>>> {
         let mut door = self.door.lock();
-        let factory = door.factory.as_mut().filter(|_| !matches!(envelope, Envelope::Stop))?;
+        let factory = door.factory.as_mut().filter(|_| node.may_act())?;
         let start = std::panic::AssertUnwindSafe(|| start_server(node, &self.presence, factory));
         door.actor = std::panic::catch_unwind(start).ok()?;
         Some(door.actor.clone())
-    }
-
-    fn bury(&self, node: &Node, envelope: Envelope<B::Mail>) {
-        node.bury(Fault::Unavailable, Hosted::<B>::abandon_mail(envelope, Fault::Unavailable));
-    }
-
-    /// Refuses what comes from now on, and stops the actor after what has already come.
-    fn stop(self: &Arc<Self>, node: &Node) -> BoxFuture<'static, ()> {
-        if self.presence.close() {
-            self.admit(node, Envelope::Stop, (node.0.run, 0));
-        }
-        let lodging = Arc::clone(self);
-        match &self.gone {
-            Some(gone) => gone.clone().cancelled_owned().boxed(),
-            None => Box::pin(async move {
-                // The backlog may yet need another server, so the last one is waited for.
-                loop {
-                    lodging.actor().exited().await;
-                    if lodging.door.lock().backlog.is_none() && lodging.actor().exit().is_some() {
-                        return;
-                    }
-                    tokio::task::yield_now().await;
-                }
-            }),
-        }
     }
 }
 
@@ -204,51 +194,49 @@ impl<B: Behavior> Occupant for Lodging<B> {
     }
 
     fn receive(self: Arc<Self>, node: &Node, arrival: &Arrival<'_>) -> Result<Receipt, Fault> {
-        let (is_open, role) = (self.presence.visit(arrival.from, arrival.now), self.role());
-        let binding = |token| Binding { gateway: arrival.from, token };
-        let caller = || arrival.caller(node).ok_or(Fault::Protocol);
-        let envelope = match (arrival.frame.verb, role) {
-            (Verb::Stop, Role::Actor) => {
-                let (caller, stopped) = (caller()?, self.stop(node));
-                node.spawn_chore(stopped.map(move |()| caller.answer(Ok(&true))));
-                return Ok(Receipt::Taken);
-            }
-            (_, Role::Server) if !is_open => return Err(Fault::ShuttingDown),
-            _ if !is_open => return Err(Fault::Unavailable),
-            (Verb::Mail, _) => Envelope::Mail(self.open(node, arrival)?),
-            (Verb::Relay(token), Role::Actor) => {
-                Envelope::Relay(binding(token), self.open(node, arrival)?)
-            }
-            (Verb::Bind(token), Role::Actor) => {
-                Envelope::Bind(binding(token), ReplyTo::new(Arc::new(caller()?)))
-            }
-            (Verb::Unbind(token), Role::Actor) => Envelope::Unbind(binding(token)),
-            _ => return Err(Fault::Protocol),
-        };
-        Ok(self.admit(node, envelope, (arrival.from, arrival.frame.cost())))
+        if (arrival.frame.verb, self.role()) == (Verb::Stop, Role::Actor) {
+            let caller = arrival.caller(node).ok_or(Fault::Protocol)?;
+            // So that the caller's node hears of the end before the caller does.
+            drop(self.presence.visit(arrival.from, arrival.now));
+            node.spawn_chore(self.close(node).map(move |()| caller.answer(Ok(&true))));
+            return Ok(Receipt::Taken);
+        }
+        let closed =
+            if self.role() == Role::Server { Fault::ShuttingDown } else { Fault::Unavailable };
+        let mut door = self.door.lock();
+        let visit = self.presence.visit(arrival.from, arrival.now).ok_or(closed)?;
+        let envelope = self.envelope(node, arrival)?;
+        visit.brings_envelope();
+        Ok(self.admit(node, &mut door, envelope, (arrival.from, arrival.frame.cost())))
     }
 
     fn peer_died(self: Arc<Self>, node: &Node, run: RunId) {
         self.presence.forget_caller(run);
-        let orphaned = self.door.lock().last_bind.take_if(|binding| binding.gateway == run);
-        if let Some(binding) = orphaned {
+        let mut door = self.door.lock();
+        if let Some(binding) = door.last_bind.take_if(|binding| binding.gateway == run) {
             // It counts as a use, so the actor has a whole idle time to be bound again.
-            self.presence.visit(node.0.run, tokio::time::Instant::now());
-            self.admit(node, Envelope::Unbind(binding), (run, 0));
+            if let Some(visit) = self.presence.visit(node.0.run, Instant::now()) {
+                visit.brings_envelope();
+            }
+            self.admit(node, &mut door, Envelope::Unbind(binding), (run, 0));
         }
     }
 
+    /// Refuses what comes from now on, and stops the actor after what has already come.
     fn close(self: Arc<Self>, node: &Node) -> BoxFuture<'static, ()> {
-        self.stop(node)
-    }
-}
-
-/// If the node is fenced, what still waits is a dead letter like the mail ahead of it.
-impl<B: Behavior> Drop for Lodging<B> {
-    fn drop(&mut self) {
-        let Some(node) = self.node.upgrade() else { return };
-        for waiting in self.door.get_mut().backlog.take().into_iter().flatten() {
-            self.bury(&node, waiting.envelope);
+        let (last_in_line, line_is_over) = oneshot::channel();
+        let mut door = self.door.lock();
+        if self.presence.close() {
+            self.admit(node, &mut door, Envelope::Stop(last_in_line), (node.0.run, 0));
         }
+        drop(door);
+        Box::pin(async move {
+            if let Some(gone) = &self.gone {
+                return gone.cancelled().await;
+            }
+            // Until then the backlog may need another server.
+            let _ = line_is_over.await;
+            self.actor().exited().await;
+        })
     }
 }

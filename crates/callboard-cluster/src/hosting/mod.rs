@@ -20,8 +20,25 @@ pub struct Entry<K: crate::Kind> {
     pub id: Id<K>,
     /// A number that is greater for each later life of the id. Outside writes can use it as a fence.
     pub incarnation: u64,
-    /// What the caller of `get_or_create` gave.
+    /// What the caller of `get_or_create` gave, or the default if a message is creating the actor.
     pub input: K::Input,
+}
+
+/// The resources of an actor that is hosted with
+/// [`host_with_life`](crate::NodeBuilder::host_with_life), as each of its tasks gets them.
+pub struct Life<K, R = ()> {
+    /// The actor's id.
+    pub id: Id<K>,
+    /// The fencing token: a database should refuse a write with a lower one than it has seen.
+    pub incarnation: u64,
+    /// What the kind is hosted with.
+    pub resources: R,
+}
+
+impl<K, R: Clone> Clone for Life<K, R> {
+    fn clone(&self) -> Self {
+        Life { id: self.id.clone(), resources: self.resources.clone(), ..*self }
+    }
 }
 
 /// How a node hosts one kind.
@@ -40,9 +57,10 @@ impl Default for Hosting {
 impl Hosting {
     /// Stops an actor that has had no message for this long. By default none is stopped.
     ///
-    /// An actor with a binding, a timer, a task, an ask, a stream or a child is not idle.
+    /// An actor with mail, a binding, a timer, a task, an ask, a stream or a child is not idle.
     pub fn idle_after(&mut self, idle: Duration) -> &mut Self {
-        self.idle_after = Some(idle);
+        // With no time at all, an actor that is not idle would check without a pause.
+        self.idle_after = Some(idle.max(Duration::from_millis(1)));
         self
     }
 

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use callboard_behavior::host::Host;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::frame::{Token, Verb};
+use crate::limits::SEND_TIMEOUT;
 use crate::node::{Node, WeakNode};
 use crate::records::RunId;
 use crate::router::{Letter, Place};
@@ -60,9 +61,28 @@ pub(super) struct Presence(Mutex<State>);
 struct State {
     closed: bool,
     last_used: Instant,
+    /// How many envelopes have been let in. The actor is not idle until it has opened them all.
+    let_in: u64,
+    /// When it was asked for on behalf of mail that has yet to come.
+    summoned: Option<Instant>,
     binding: Option<Binding>,
     /// The runs that may have cached a route here.
     callers: Vec<RunId>,
+}
+
+/// A use of an actor that is not stopping. It cannot stop as idle while this lasts.
+pub(super) struct Visit<'a>(MutexGuard<'a, State>);
+
+impl Visit<'_> {
+    pub(super) fn brings_envelope(mut self) {
+        self.0.let_in += 1;
+        self.0.summoned = None;
+    }
+
+    /// However short the idle time, the mail gets a while to come. It would only summon another.
+    pub(super) fn announces_mail(mut self) {
+        self.0.summoned = Some(self.0.last_used);
+    }
 }
 
 impl Presence {
@@ -71,26 +91,30 @@ impl Presence {
         Arc::new(Presence(Mutex::new(State {
             closed: false,
             last_used,
+            let_in: 0,
+            summoned: None,
             binding: None,
             callers: vec![],
         })))
     }
 
-    /// Notes a use. Returns `false` if the actor is stopping.
-    ///
-    /// This and [`Presence::close_if_idle`] share a lock, so nothing is let in to an idle stop.
-    pub(super) fn visit(&self, by: RunId, now: Instant) -> bool {
+    /// Notes a use. Returns `None` if the actor is stopping.
+    pub(super) fn visit(&self, by: RunId, now: Instant) -> Option<Visit<'_>> {
         let mut state = self.0.lock();
         state.last_used = state.last_used.max(now);
         if !state.callers.contains(&by) {
             state.callers.push(by);
         }
-        !state.closed
+        (!state.closed).then_some(Visit(state))
     }
 
-    /// Closes if unused for `idle`. Otherwise returns how long until it could be.
-    pub(super) fn close_if_idle(&self, idle: Duration) -> Option<Duration> {
+    /// Closes if unused for `idle`, with every envelope `opened`. Otherwise returns how long until it could be.
+    pub(super) fn close_if_idle(&self, idle: Duration, opened: u64) -> Option<Duration> {
         let mut state = self.0.lock();
+        let mail_is_due = state.summoned.is_some_and(|since| since.elapsed() < SEND_TIMEOUT);
+        if mail_is_due || opened < state.let_in {
+            return Some(idle);
+        }
         let left = idle.saturating_sub(state.last_used.elapsed());
         state.closed |= left.is_zero();
         (!left.is_zero()).then_some(left)

@@ -14,7 +14,7 @@ use crate::hosting::{self, Surroundings};
 use crate::limits::{MAX_PACKET, PROTOCOL, START_TIMEOUT};
 use crate::records::{Profile, RunId, check_cluster_name, link_subject};
 use crate::router::Router;
-use crate::{Channel, Cluster, Decodes, Entry, Hosting, Kind};
+use crate::{Channel, Cluster, Decodes, Entry, Hosting, Kind, Life};
 
 /// A node that has yet to start: what it will host and serve.
 #[must_use = "a node does nothing until it is started"]
@@ -106,14 +106,46 @@ impl NodeBuilder {
     }
 
     /// [`NodeBuilder::host`], with the resources that the actors' tasks use.
-    pub fn host_with<K, B, R, E>(&mut self, _kind: K, resources: R, entry_spot: E) -> &mut Hosting
+    pub fn host_with<K, B, R, E>(
+        &mut self,
+        _kind: K,
+        resources: R,
+        mut entry_spot: E,
+    ) -> &mut Hosting
     where
         K: Kind + Decodes<B::Mail>,
         B: Behavior,
         R: Provides<B::Resources> + Send + 'static,
         E: FnMut(Entry<K>) -> Result<B, K::Rejection> + Send + 'static,
     {
-        let make = move |hosting| hosting::entry_spot(hosting, resources, entry_spot);
+        self.add_kind(move |entry| Ok((entry_spot(entry)?, resources.provide())))
+    }
+
+    /// [`NodeBuilder::host_with`], for actors whose tasks also need to know which [`Life`] they
+    /// work for: to load its state by its id, and to fence its writes by its incarnation.
+    pub fn host_with_life<K, B, R, E>(
+        &mut self,
+        _kind: K,
+        resources: R,
+        mut entry_spot: E,
+    ) -> &mut Hosting
+    where
+        K: Kind + Decodes<B::Mail>,
+        B: Behavior<Resources = Life<K, R>>,
+        R: Clone + Send + 'static,
+        E: FnMut(Entry<K>) -> Result<B, K::Rejection> + Send + 'static,
+    {
+        self.add_kind(move |entry: Entry<K>| {
+            let (id, incarnation) = (entry.id.clone(), entry.incarnation);
+            Ok((entry_spot(entry)?, Life { id, incarnation, resources: resources.clone() }))
+        })
+    }
+
+    fn add_kind<K: Kind + Decodes<B::Mail>, B: Behavior>(
+        &mut self,
+        make: impl FnMut(Entry<K>) -> Result<(B, B::Resources), K::Rejection> + Send + 'static,
+    ) -> &mut Hosting {
+        let make = move |hosting| hosting::entry_spot(hosting, Box::new(make));
         &mut self.kinds.push_mut((K::NAME, Hosting::default(), Box::new(make))).1
     }
 

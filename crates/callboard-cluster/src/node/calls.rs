@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use callboard_behavior::{Bounced, Call, DEFAULT_TIMEOUT, Fault, Request};
-use callboard_runtime::Gate;
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -24,7 +23,8 @@ pub(crate) fn deadline(timeout: Duration) -> Instant {
 }
 
 impl Node {
-    /// Sends a message to a global actor or a channel. It never creates an actor.
+    /// Sends a message to a global actor or a channel. It creates no actor, unless the kind is
+    /// `on_demand`.
     ///
     /// It ends when this node has admitted the message, which promises neither delivery nor
     /// handling. It waits up to 5 seconds for a route and for room. A send that fails, or is dropped
@@ -34,8 +34,9 @@ impl Node {
         A: Address<Service: Accepts<M>>,
         M: Message,
     {
-        let sent = match self.letter(Verb::Mail, &message) {
-            Ok(letter) => self.send(&to.destination(), letter).await,
+        let destination = to.destination();
+        let sent = match self.letter(destination.mail(), &message) {
+            Ok(letter) => self.send(&destination, letter).await,
             Err(fault) => Err(fault),
         };
         sent.map_err(|fault| Bounced { to: to.clone(), fault, message })
@@ -43,7 +44,7 @@ impl Node {
 
     /// Makes a request of a global actor or a channel, and waits up to 30 seconds for the reply.
     ///
-    /// Nothing is ever sent twice. A timeout, or dropping this future, does not cancel the handler.
+    /// Nothing is ever handled twice. A timeout, or dropping this future, does not cancel the handler.
     pub async fn ask<A, Q>(&self, to: &A, request: Q) -> Result<Q::Reply, Fault>
     where
         A: Address<Service: Accepts<Call<Q>>>,
@@ -63,19 +64,21 @@ impl Node {
         A: Address<Service: Accepts<Call<Q>>>,
         Q: Message + Request<Reply: DeserializeOwned>,
     {
-        let letter = self.letter(Verb::Mail, &request)?;
-        self.request(&to.destination(), letter, deadline(timeout), || ()).await
+        let to = to.destination();
+        let letter = self.letter(to.mail(), &request)?;
+        self.request(&to, letter, deadline(timeout), || ()).await
     }
 
     /// Stops a global actor: it refuses new messages, finishes its mailbox, and leaves its id Missing.
     ///
     /// Returns `false`, having done nothing, if that life of the actor is already over.
     pub async fn stop<K: Kind>(&self, actor: &ActorRef<K>) -> Result<bool, Fault> {
-        if !self.route(|router| router.mesh.is_alive(actor.place.run)) {
+        let deadline = deadline(DEFAULT_TIMEOUT);
+        if !self.by(deadline, self.is_alive(actor.place.run)).await? {
             return Ok(false);
         }
         let (to, stop) = (Destination::Place(actor.place), Letter::control(Verb::Stop));
-        self.request(&to, stop, deadline(DEFAULT_TIMEOUT), || ()).await
+        self.request(&to, stop, deadline, || ()).await
     }
 
     pub(crate) fn letter<M: Message>(&self, verb: Verb, message: &M) -> Result<Letter, Fault> {
@@ -83,7 +86,7 @@ impl Node {
     }
 
     pub(crate) async fn send(&self, to: &Destination, letter: Letter) -> Result<(), Fault> {
-        if !self.0.fence.is_open() {
+        if !self.may_act() {
             self.fence();
         }
         if self.route(|router| router.try_send(to, &letter)) {

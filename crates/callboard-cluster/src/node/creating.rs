@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use callboard_behavior::{DEFAULT_TIMEOUT, Fault};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::time::Instant;
 
 use super::{Node, NodeState, Ownership, deadline};
@@ -36,6 +37,13 @@ pub enum CreateError<R> {
     Fault(#[from] Fault),
 }
 
+/// An Entry Spot's word that it has the actor.
+struct Found {
+    place: Place,
+    incarnation: u64,
+    created: bool,
+}
+
 /// The nodes that have turned one creation down.
 #[derive(Default)]
 struct Refusals {
@@ -46,8 +54,9 @@ struct Refusals {
 impl Node {
     /// Finds the actor with this id, or has one created from `input` on a node that hosts its kind.
     ///
-    /// It waits up to 30 seconds. A Lost id is [`Fault::Unavailable`] until it is released. Finding
-    /// an actor counts as using it, so it will not stop as idle right afterwards.
+    /// It waits up to 30 seconds. A Lost id is [`Fault::Unavailable`] until it is released, unless
+    /// its kind has `failover`. Finding an actor counts as using it, so it will not stop as idle
+    /// right afterwards.
     pub async fn get_or_create<K: Kind>(
         &self,
         id: &Id<K>,
@@ -56,34 +65,60 @@ impl Node {
         if !id.is_valid() {
             return Err(CreateError::InvalidKey);
         }
-        let (actor, deadline) = (id.actor_key(), deadline(DEFAULT_TIMEOUT));
-        let input = self.0.cluster.codec.encode(&input)?;
+        let (actor, input) = (id.actor_key(), self.0.cluster.codec.encode(&input)?);
+        let Found { place, incarnation, created } =
+            self.obtain(&actor, Verb::Create, &input).await?.map_err(CreateError::Rejected)?;
+        self.route(|router| router.learn(actor, place));
+        Ok(Obtained { actor: ActorRef { id: id.clone(), place, incarnation }, created })
+    }
+
+    /// Finds or creates an entity for mail that waits. Even a Ready one is asked for at its Entry
+    /// Spot, which knows if that life is ending and waits for the next.
+    pub(super) async fn summon(&self, actor: &ActorKey) -> Result<Place, Fault> {
+        let found = self.obtain::<IgnoredAny>(actor, Verb::Summon, &[]).await?;
+        found.map(|found| found.place).map_err(|_rejection| Fault::NotFound)
+    }
+
+    async fn obtain<R: DeserializeOwned + Send + 'static>(
+        &self,
+        actor: &ActorKey,
+        verb: Verb,
+        input: &[u8],
+    ) -> Result<Result<Found, R>, Fault> {
+        let deadline = deadline(DEFAULT_TIMEOUT);
         let mut refusals = Refusals::default();
-        let mut cached = self.route(|router| router.route(&actor)).map(|place| place.run);
+        let mut cached = self.route(|router| router.route(actor)).map(|place| place.run);
         loop {
             let owner = match cached.take() {
                 Some(owner) => Some(owner),
-                None => self.owner_of(&actor, deadline).await?,
+                None => self.owner_of(actor, deadline).await?,
             };
             let spot = match owner {
-                Some(owner) => self.entry_spot_of(owner, K::NAME)?,
-                None => self.by(deadline, self.place(K::NAME, &refusals)).await??,
+                Some(owner) => match self.entry_spot_of(owner, actor.kind) {
+                    Some(spot) => spot,
+                    None if self.has_died(owner) => continue,
+                    None => return Err(Fault::Unavailable),
+                },
+                None => self.by(deadline, self.place(actor.kind, &refusals)).await??,
             };
-            let letter = Letter::new(Verb::Create, id.key().to_owned(), input.clone());
+            // A creation that dies with its node is tried again if that repeats nobody's input: if it
+            // was another caller's, or a summons. The store says what comes of it.
+            let may_repeat = owner.is_some() || verb == Verb::Summon;
+            let letter = Letter::new(verb, actor.key.to_string(), input.to_vec());
             match self.request(&Destination::Place(spot), letter, deadline, || ()).await {
                 Ok(Ruling::Here { slot, incarnation, created }) => {
-                    let place = Place::new(spot.run, slot);
-                    self.route(|router| router.learn(actor, place));
-                    let actor = ActorRef { id: id.clone(), place, incarnation };
-                    return Ok(Obtained { actor, created });
+                    return Ok(Ok(Found {
+                        place: Place::new(spot.run, slot),
+                        incarnation,
+                        created,
+                    }));
                 }
-                Ok(Ruling::Rejected(reason)) => return Err(CreateError::Rejected(reason)),
+                Ok(Ruling::Rejected(reason)) => return Ok(Err(reason)),
                 Ok(Ruling::Elsewhere) => {}
                 Ok(Ruling::Full) => drop(refusals.full.insert(spot.run)),
                 Ok(Ruling::Draining) => drop(refusals.draining.insert(spot.run)),
-                // Another caller's creation died with its node. The store says what comes of that.
-                Err(Fault::Unavailable) if owner.is_some() && self.has_died(spot.run) => {}
-                Err(fault) => return Err(fault.into()),
+                Err(Fault::Unavailable) if may_repeat && self.has_died(spot.run) => {}
+                Err(fault) => return Err(fault),
             }
         }
     }
@@ -96,13 +131,14 @@ impl Node {
         match self.by(deadline, self.ownership(actor)).await?? {
             Ownership::Missing(_) => Ok(None),
             Ownership::Creating(run, _) | Ownership::Ready(Place { run, .. }, _) => Ok(Some(run)),
+            Ownership::Lost(_) if actor.failover => Ok(None),
             Ownership::Lost(_) => Err(Fault::Unavailable),
         }
     }
 
-    fn entry_spot_of(&self, run: RunId, kind: &str) -> Result<Place, Fault> {
+    fn entry_spot_of(&self, run: RunId, kind: &str) -> Option<Place> {
         let slot = self.route(|router| router.mesh.profile(run)?.kinds.get(kind).copied());
-        slot.map(|slot| Place::new(run, slot)).ok_or(Fault::Unavailable)
+        slot.map(|slot| Place::new(run, slot))
     }
 
     /// The next Entry Spot in rotation. If there is none it waits for one, unless all are full or

@@ -93,7 +93,7 @@ impl Node {
     }
 
     /// A run that the roster lacks may only be new, so the roster is read again before it is dead.
-    async fn is_alive(&self, run: RunId) -> bool {
+    pub(super) async fn is_alive(&self, run: RunId) -> bool {
         let listed = || self.route(|router| router.mesh.is_alive(run));
         if !listed() {
             self.0.rosters.fresh().await;
@@ -103,18 +103,24 @@ impl Node {
 
     pub(super) async fn look_up(self, actor: ActorKey) {
         let found = loop {
-            match timeout(STORE_TIMEOUT * 2, self.ownership(&actor)).await {
-                Ok(Ok(Ownership::Ready(place, _))) => break Ok(place),
-                Ok(Ok(Ownership::Lost(_))) => break Err(Fault::Unavailable),
-                Ok(Ok(Ownership::Missing(_) | Ownership::Creating(..))) => {
-                    break Err(Fault::NotFound);
-                }
-                Ok(Err(fault)) => break Err(fault),
+            match timeout(STORE_TIMEOUT * 2, self.locate(&actor)).await {
+                Ok(found) => break found,
                 Err(_) if self.route(|router| router.still_wants(&actor)) => {}
                 Err(_) => return,
             }
         };
         self.route(|router| router.found(actor, found));
+    }
+
+    async fn locate(&self, actor: &ActorKey) -> Result<Place, Fault> {
+        if actor.on_demand && (1..=MAX_KEY).contains(&actor.key.len()) {
+            return self.summon(actor).await;
+        }
+        match self.ownership(actor).await? {
+            Ownership::Ready(place, _) => Ok(place),
+            Ownership::Lost(_) => Err(Fault::Unavailable),
+            Ownership::Missing(_) | Ownership::Creating(..) => Err(Fault::NotFound),
+        }
     }
 
     pub(crate) async fn write_record(

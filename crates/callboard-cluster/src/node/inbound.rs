@@ -89,7 +89,7 @@ impl Node {
                 self.count_bad_frame();
                 continue;
             };
-            if self.take_for_router(from, &frame) {
+            if self.take_for_router(from, &frame, now) {
                 continue;
             }
             if frame.slot != slot {
@@ -105,6 +105,11 @@ impl Node {
             match occupant.clone().map_or(Err(Fault::Unavailable), receive) {
                 Ok(Receipt::Withheld) => continue,
                 Ok(Receipt::Taken) => {}
+                Err(Fault::Unavailable) if arrival.frame.verb == Verb::ReturnableMail => {
+                    let letter = Letter::copy_of(&arrival.frame, Verb::Returned(slot));
+                    self.route(|router| router.post(Place::new(from, NO_SLOT), letter));
+                    continue;
+                }
                 Err(fault) => self.refuse(&arrival, fault),
             }
             credit += arrival.frame.cost();
@@ -113,7 +118,7 @@ impl Node {
     }
 
     /// Returns whether the frame was for the router and not for a slot.
-    fn take_for_router(&self, from: RunId, frame: &Frame<'_>) -> bool {
+    fn take_for_router(&self, from: RunId, frame: &Frame<'_>, now: Instant) -> bool {
         let place = Place::new(from, frame.slot);
         let answer = |answer| {
             let done = frame.request.and_then(|id| self.route(|router| router.answered(id, from)));
@@ -124,6 +129,10 @@ impl Node {
             Verb::Fail(fault) => answer(Err(fault)),
             Verb::Credit(bytes) => self.route(|router| router.credited(place, bytes as usize)),
             Verb::Gone(slot) => self.route(|router| router.forget(Place::new(from, slot))),
+            Verb::Returned(slot) => {
+                let letter = Letter::copy_of(frame, Verb::ReturnableMail);
+                self.route(|router| router.returned(Place::new(from, slot), letter, now));
+            }
             _ => return false,
         }
         true

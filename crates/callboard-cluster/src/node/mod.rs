@@ -16,7 +16,7 @@ use std::sync::{Arc, Weak};
 use std::{fmt, mem};
 
 use callboard_behavior::{Fault, Parcel, Reason};
-use callboard_runtime::System;
+use callboard_runtime::{Gate, System};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -144,6 +144,11 @@ impl Node {
         self.0.bad_frames.load(Ordering::Relaxed)
     }
 
+    /// Whether the fence is open, which it may not be even before the state says so.
+    pub(crate) fn may_act(&self) -> bool {
+        self.0.fence.is_open()
+    }
+
     pub(crate) fn downgrade(&self) -> WeakNode {
         WeakNode(Arc::downgrade(&self.0))
     }
@@ -171,7 +176,7 @@ impl Node {
             match action {
                 Action::End(done, result) => done(result.map(|()| &[][..])),
                 Action::LookUp(actor) => self.spawn(self.clone().look_up(actor)),
-                Action::Bury(letter) => self.bury(Fault::Unavailable, Parcel::new(letter)),
+                Action::Bury(letter, fault) => self.bury(fault, Parcel::new(letter)),
             }
         }
         result
@@ -194,6 +199,11 @@ impl Node {
     /// The same, for a task that an orderly leave waits for.
     pub(crate) fn spawn_chore(&self, chore: impl Future<Output = ()> + Send + 'static) {
         self.spawn(self.0.chores.track_future(chore));
+    }
+
+    /// A chore that outlives the node, because it holds mail that has to reach custody.
+    pub(crate) fn spawn_to_completion(&self, chore: impl Future<Output = ()> + Send + 'static) {
+        self.0.chores.spawn_on(chore, &self.0.tokio);
     }
 
     pub(crate) fn new_slot(&self) -> SlotId {

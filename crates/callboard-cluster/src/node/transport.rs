@@ -65,7 +65,8 @@ impl Node {
     /// Publishes whatever is ready, and returns when there may be more.
     pub(super) async fn transmit(&self) -> Option<Instant> {
         let (packets, again) = self.route(|router| router.mesh.transmit(Instant::now()));
-        for (run, packet) in packets {
+        // A publish may wait for longer than the lease lasts.
+        for (run, packet) in packets.into_iter().take_while(|_| self.may_act()) {
             let message = BusMessage::new(link_subject(&self.0.cluster.name, run), packet);
             // The link resends what the bus loses, and going down is how it reports a bus that fails.
             if let Err(error) = self.0.cluster.bus.publish(message).await {

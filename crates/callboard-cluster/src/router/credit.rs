@@ -30,6 +30,10 @@ impl Credit {
         }
     }
 
+    pub(super) fn is_owed_by(&self, target: Place) -> bool {
+        self.used.contains_key(&target)
+    }
+
     pub(super) fn take(&mut self, target: Place, cost: usize) {
         *self.used.entry(target).or_default() += cost;
         self.total += cost;

@@ -100,6 +100,14 @@ impl Mesh {
         &self.admissible
     }
 
+    /// Whether some node hosts `kind`, and whichever has an id of it can be asked.
+    pub(super) fn reaches_hosts_of(&self, kind: &str, now: Instant) -> bool {
+        let hosts_it =
+            |run: &&RunId| self.profile(**run).is_some_and(|it| it.kinds.contains_key(kind));
+        let mut hosts = self.roster.keys().filter(hosts_it).peekable();
+        hosts.peek().is_some() && hosts.all(|run| self.is_up(*run, now))
+    }
+
     pub(super) fn servers(&self, channel: &str) -> &[Place] {
         self.servers.get(channel).map_or(&[], Vec::as_slice)
     }

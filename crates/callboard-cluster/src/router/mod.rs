@@ -5,10 +5,15 @@
 
 mod admission;
 mod credit;
+mod letter;
+mod lines;
 mod mesh;
+mod returns;
 mod routes;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -16,15 +21,17 @@ use std::sync::Arc;
 use callboard_behavior::Fault;
 use tokio::time::Instant;
 
-pub(crate) use admission::{Letter, Sent};
+pub(crate) use admission::Sent;
+pub(crate) use letter::Letter;
 pub use mesh::Peer;
 pub(crate) use mesh::Roster;
 
-use self::admission::Line;
 use self::credit::Credit;
+use self::lines::{Line, Position, Ticket};
 use self::mesh::Mesh;
+use self::returns::Retired;
 use self::routes::Routes;
-use crate::frame::{DeadLetter, SlotId, frames};
+use crate::frame::{DeadLetter, Frame, NO_SLOT, SlotId, Verb, frames};
 use crate::link::Header;
 use crate::records::RunId;
 
@@ -50,6 +57,9 @@ impl Place {
 pub struct ActorKey {
     pub(crate) kind: &'static str,
     pub(crate) key: Arc<str>,
+    /// The choices of its [`Kind`](crate::Kind).
+    pub(crate) on_demand: bool,
+    pub(crate) failover: bool,
 }
 
 /// Whom a call is for.
@@ -60,14 +70,24 @@ pub enum Destination {
     Place(Place),
 }
 
+impl Destination {
+    /// The verb of an ordinary message to it.
+    pub(crate) fn mail(&self) -> Verb {
+        match self {
+            Destination::Actor(actor) if actor.on_demand => Verb::ReturnableMail,
+            _ => Verb::Mail,
+        }
+    }
+}
+
 pub(crate) type CallId = u64;
 
 pub(crate) enum Action<D> {
     /// A send was admitted, or a call failed.
     End(D, Result<(), Fault>),
-    /// Ask the store where this actor is, and tell [`Router::found`].
+    /// Find this actor, or have it made if its kind is on demand, and tell [`Router::found`].
     LookUp(ActorKey),
-    Bury(DeadLetter),
+    Bury(DeadLetter, Fault),
 }
 
 pub(crate) struct Router<D> {
@@ -79,7 +99,9 @@ pub(crate) struct Router<D> {
     /// Calls that have yet to be admitted, in order for each destination.
     lines: BTreeMap<Destination, Line>,
     /// The lines that wait for each target's credit, longest-waiting first.
-    starved: BTreeMap<Place, VecDeque<Destination>>,
+    starved: BTreeMap<Ticket, Destination>,
+    last_ticket: u64,
+    retired: BTreeMap<Place, Retired>,
     waiting_bytes: usize,
     last_call: CallId,
     rotations: BTreeMap<&'static str, usize>,
@@ -92,13 +114,14 @@ pub(crate) struct Router<D> {
 }
 
 struct OpenCall<D> {
-    done: D,
+    /// `None` for a send that came back, whose caller was told of its admission long ago.
+    done: Option<D>,
     deadline: Instant,
     stage: Stage,
 }
 
 enum Stage {
-    InLine(Destination),
+    InLine(Destination, Position),
     AwaitingReply(RunId),
 }
 
@@ -112,6 +135,8 @@ impl<D> Router<D> {
             deadlines: BTreeSet::new(),
             lines: BTreeMap::new(),
             starved: BTreeMap::new(),
+            last_ticket: 0,
+            retired: BTreeMap::new(),
             waiting_bytes: 0,
             last_call: 0,
             rotations: BTreeMap::new(),
@@ -137,33 +162,50 @@ impl<D> Router<D> {
         mem::replace(turn, turn.wrapping_add(1))
     }
 
-    pub(crate) fn forget(&mut self, place: Place) {
-        self.routes.forget(place);
-    }
-
     /// Takes a request that `from` has answered. A late answer finds nothing.
     pub(crate) fn answered(&mut self, id: CallId, from: RunId) -> Option<D> {
         let asked = matches!(self.calls.get(&id)?.stage, Stage::AwaitingReply(run) if run == from);
-        asked.then(|| self.take_call(id)).flatten()
+        asked.then(|| self.take_call(id)?.done).flatten()
     }
 
     /// Drops a call. If it was still in line, it is never delivered.
     pub(crate) fn cancel(&mut self, id: CallId) -> Option<D> {
-        if let Stage::InLine(destination) = &self.calls.get(&id)?.stage {
-            self.leave_line(&destination.clone(), id);
-        }
-        self.take_call(id)
-    }
-
-    fn take_call(&mut self, id: CallId) -> Option<D> {
-        let call = self.calls.remove(&id)?;
-        self.deadlines.remove(&(call.deadline, id));
-        Some(call.done)
+        self.withdraw(id);
+        self.take_call(id)?.done
     }
 
     fn fail(&mut self, id: CallId, fault: Fault) {
-        if let Some(done) = self.cancel(id) {
-            self.actions.push(Action::End(done, Err(fault)));
+        let unsent = self.withdraw(id);
+        self.end_call(id, Err(fault), unsent);
+    }
+
+    fn withdraw(&mut self, id: CallId) -> Option<Letter> {
+        let Stage::InLine(destination, position) = &self.calls.get(&id)?.stage else { return None };
+        self.leave_line(&destination.clone(), *position)
+    }
+
+    fn next_call(&mut self) -> CallId {
+        self.last_call += 1;
+        self.last_call
+    }
+
+    fn open_call(&mut self, id: CallId, done: Option<D>, deadline: Instant, stage: Stage) {
+        self.calls.insert(id, OpenCall { done, deadline, stage });
+        self.deadlines.insert((deadline, id));
+    }
+
+    fn take_call(&mut self, id: CallId) -> Option<OpenCall<D>> {
+        let call = self.calls.remove(&id)?;
+        self.deadlines.remove(&(call.deadline, id));
+        Some(call)
+    }
+
+    /// Tells the caller. With no caller to tell, a letter that failed is a dead letter.
+    fn end_call(&mut self, id: CallId, result: Result<(), Fault>, letter: Option<Letter>) {
+        match (self.take_call(id).and_then(|call| call.done), result, letter) {
+            (Some(done), ..) => self.actions.push(Action::End(done, result)),
+            (None, Err(fault), Some(letter)) => self.bury(&letter.frame(NO_SLOT), fault),
+            (None, ..) => {}
         }
     }
 
@@ -176,7 +218,7 @@ impl<D> Router<D> {
         while let Some(&(_, id)) = self.deadlines.first().filter(|(at, _)| *at <= now) {
             let reachable = match &self.calls[&id].stage {
                 Stage::AwaitingReply(run) => self.mesh.is_up(*run, now),
-                Stage::InLine(destination) => self.is_reachable(destination, now),
+                Stage::InLine(destination, _) => self.is_reachable(destination, now),
             };
             self.fail(id, if reachable { Fault::DeadlineExceeded } else { Fault::Unavailable });
         }
@@ -187,9 +229,11 @@ impl<D> Router<D> {
         match destination {
             Destination::Place(place) => self.mesh.is_up(place.run, now),
             Destination::Channel(channel, _) => !self.mesh.servers(channel).is_empty(),
-            Destination::Actor(actor) => {
-                self.route(actor).map_or(self.store_is_up, |place| self.mesh.is_up(place.run, now))
-            }
+            Destination::Actor(actor) => match self.route(actor) {
+                Some(place) => self.mesh.is_up(place.run, now),
+                None if actor.on_demand && !self.mesh.reaches_hosts_of(actor.kind, now) => false,
+                None => self.store_is_up,
+            },
         }
     }
 
@@ -218,11 +262,12 @@ impl<D> Router<D> {
         for (run, link) in self.mesh.replace_roster(roster, now) {
             self.routes.forget_run(run);
             self.credit.forget_run(run);
+            self.settle_all(Place::all_of(run));
             self.fail_where(
                 Fault::Unavailable,
                 |stage| matches!(stage, Stage::AwaitingReply(asked) if *asked == run),
             );
-            link.into_unacknowledged().for_each(|batch| self.bury(&batch));
+            link.into_unacknowledged().for_each(|batch| self.bury_batch(&batch));
             dead.push(run);
         }
         self.review(now);
@@ -232,9 +277,12 @@ impl<D> Router<D> {
         dead
     }
 
-    fn bury(&mut self, batch: &[u8]) {
-        let sends = frames(batch).flatten().filter_map(|frame| frame.dead_letter());
-        self.actions.extend(sends.map(Action::Bury));
+    fn bury(&mut self, frame: &Frame<'_>, fault: Fault) {
+        self.actions.extend(frame.dead_letter().map(|letter| Action::Bury(letter, fault)));
+    }
+
+    fn bury_batch(&mut self, batch: &[u8]) {
+        frames(batch).flatten().for_each(|frame| self.bury(&frame, Fault::Unavailable));
     }
 
     fn fail_where(&mut self, fault: Fault, doomed: impl Fn(&Stage) -> bool) {
@@ -251,11 +299,14 @@ impl<D> Router<D> {
 
     /// Ends everything for good. Later calls end with `fault`.
     pub(crate) fn close(&mut self, fault: Fault, now: Instant) {
+        self.settle_all(..);
         self.fail_where(Fault::Unavailable, |_| true);
+        self.routes = Routes::default();
         self.replace_roster(Roster::new(), now);
         self.closed.get_or_insert(fault);
         let looped = self.mesh.take_loopback();
-        self.bury(&looped);
-        drop((mem::take(&mut self.lines), mem::take(&mut self.routes)));
+        self.bury_batch(&looped);
+        self.lines.clear();
+        self.starved.clear();
     }
 }

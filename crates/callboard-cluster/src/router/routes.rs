@@ -17,22 +17,23 @@ impl Routes {
         self.places.get(actor).copied()
     }
 
-    pub(super) fn insert(&mut self, actor: ActorKey, place: Place) {
-        if let Some(earlier) = self.places.insert(actor.clone(), place) {
-            self.actors.remove(&earlier);
-        }
-        if self.actors.len() >= MAX_ROUTES
-            && let Some((_, evicted)) = self.actors.pop_first()
-        {
-            self.places.remove(&evicted);
-        }
+    /// Returns the route that made way: the actor's earlier one, or any if the table is full.
+    pub(super) fn insert(&mut self, actor: ActorKey, place: Place) -> Option<(Place, ActorKey)> {
+        // Two declarations of one kind may lead to the same place.
+        self.forget(place);
+        let is_full = self.actors.len() >= MAX_ROUTES;
+        let old =
+            self.get(&actor).or_else(|| self.actors.keys().next().copied().filter(|_| is_full));
+        let displaced = old.and_then(|old| Some((old, self.forget(old)?)));
+        self.places.insert(actor.clone(), place);
         self.actors.insert(place, actor);
+        displaced
     }
 
-    pub(super) fn forget(&mut self, place: Place) {
-        if let Some(actor) = self.actors.remove(&place) {
-            self.places.remove(&actor);
-        }
+    pub(super) fn forget(&mut self, place: Place) -> Option<ActorKey> {
+        let actor = self.actors.remove(&place)?;
+        self.places.remove(&actor);
+        Some(actor)
     }
 
     pub(super) fn forget_run(&mut self, run: RunId) {
