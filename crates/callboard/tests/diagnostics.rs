@@ -4,5 +4,8 @@
 
 #[test]
 fn each_error_names_the_mistake() {
-    trybuild::TestCases::new().compile_fail("tests/diagnostics/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/diagnostics/*.rs");
+    #[cfg(feature = "cluster")]
+    cases.compile_fail("tests/diagnostics/cluster/*.rs");
 }
