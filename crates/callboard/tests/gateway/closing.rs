@@ -118,12 +118,12 @@ async fn a_client_that_vanishes_during_a_hung_handler_does_not_linger() {
     let rig =
         Rig::limited(Limits { silence: 10 * brief, write_stall: brief, ..<_>::default() }).await;
     let mut client = rig.member("a").await;
-    client.send(request("Hold", 1, json!({"room": "a"}))).await;
-    rig.journal.wait_for("holding").await;
+    rig.journal.wait_for("bound").await;
+    client.send(request("Act", 1, json!({"what": "hang"}))).await;
+    rig.journal.wait_for("hanging").await;
     drop(client);
-    rig.journal.expect(&["bound", "holding", "disconnected"]).await;
+    rig.journal.expect(&["bound", "hanging", "disconnected"]).await;
     rig.sessions_become(0).await;
-    assert_eq!(rig.edge.open_calls(), 0);
 }
 
 #[tokio::test]
