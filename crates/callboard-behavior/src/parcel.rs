@@ -38,7 +38,7 @@ impl fmt::Debug for Parcel {
 pub enum Reason {
     /// It was sent and refused, and its sender has no handler for the bounce.
     Undelivered(Fault),
-    /// It was queued for an actor that ended first.
+    /// It was queued for, or held by, an actor that ended first.
     Unhandled,
     /// It is a reply or a report that nobody waits for any more.
     Unclaimed,

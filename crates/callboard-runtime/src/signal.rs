@@ -2,6 +2,8 @@ use callboard_behavior::host::Outcome;
 use callboard_behavior::{ActorId, Behavior, Exit, Failure};
 use tokio::time::Instant;
 
+use crate::scheduler::Weight;
+
 /// Everything that reaches an actor except mail. Signals pass the bound, a hold and a pause.
 pub(crate) enum Signal<B: Behavior> {
     /// A fact that goes to custody if it cannot be handled.
@@ -11,7 +13,7 @@ pub(crate) enum Signal<B: Behavior> {
     /// A task or an ask is over.
     Settled(WorkId, Outcome<B::Fact, B::Report>),
     TaskPanicked(Failure),
-    ChildExited(ActorId, B::Fact),
+    ChildExited(ActorId, Weight, B::Fact),
     Notice(Notice),
 }
 

@@ -230,9 +230,8 @@ fn a_proxy_can_be_shut_down_before_its_worker_exists() {
         report,
         ProxyReport::Installation(ProxyOutcome::Interrupted { submission: None })
     ));
-    let created = proxy.child(worker, ChildEvent::Created(addr(2)));
-    assert!(
-        matches!(expect_effects(created), [FamilyEffect::Stop(id)] if id == addr::<()>(2).id())
-    );
+    let address = addr(2);
+    let created = proxy.child(worker, ChildEvent::Created(address.clone()));
+    assert!(matches!(expect_effects(created), [FamilyEffect::Stop(id)] if id == address.id()));
     let [] = expect_turn(proxy.child(worker, ChildEvent::Exited(Exit::Normal)), Verdict::Finish);
 }

@@ -23,7 +23,7 @@ pub use callboard_behavior::atomic::{
     PoolFailureReaction, PoolPolicy, PoolRecovery, PoolWorker, ProxyControl, ProxyMail,
     ProxyOutcome, ProxyPhase, ProxyReport, Query, QueryCapability, QueryReply, QueryStatus,
     Recovery, RecoveryAdmission, Replace, ReplaceRefusal, RestartLimit, RestartRelease,
-    RetirementCause, ReturnReason, StableProxy, Start, StartFailure, StartRefusal, Stop,
+    RetirementCause, ReturnReason, Selector, StableProxy, Start, StartFailure, StartRefusal, Stop,
     StopRefusal, StopRejection, Strategy, SubmitRefusal, Supervisable, Supplied, SupplyWorkers,
     UnexpectedExit, Unfinished, WorkerChangeReceipt, WorkerChangeRejection, WorkerFactory,
     WorkerPreparationFailure, WorkerPreparationFailureReason, WorkerSource, WorkerSubmission,

@@ -134,7 +134,7 @@ impl<F: Family> FamilyFact<F> {
 
 pub(super) fn pack_event<C: Behavior>(event: ChildEvent<C>) -> Parcel {
     match event {
-        ChildEvent::Rejected(child, _) => Parcel::new(child),
+        ChildEvent::Rejected(child, _) => Parcel::new(*child),
         ChildEvent::Reported(report) => Parcel::new(report),
         ChildEvent::Exited(exit) => Parcel::new::<Exit>(exit),
         news => Parcel::new(news),
@@ -142,7 +142,7 @@ pub(super) fn pack_event<C: Behavior>(event: ChildEvent<C>) -> Parcel {
 }
 
 impl<F: Family> Effect<F> for FamilyEffect<F> {
-    #[inline]
+    #[inline(always)]
     fn perform(self, scope: &mut impl Scope<F>) {
         match self {
             FamilyEffect::Output(output) => output.perform(scope),
@@ -151,6 +151,17 @@ impl<F: Family> Effect<F> for FamilyEffect<F> {
                     bring(scope, FamilyFact::Bounced(attempt, bounced.message));
                 }
             }
+            rare => rare.perform_rare(scope),
+        }
+    }
+}
+
+impl<F: Family> FamilyEffect<F> {
+    /// Kept apart, so that the effects of a job or a command are cheap to inline.
+    #[inline(never)]
+    fn perform_rare(self, scope: &mut impl Scope<F>) {
+        match self {
+            FamilyEffect::Output(_) | FamilyEffect::Send(..) => unreachable!("these are not rare"),
             FamilyEffect::Spawn(attempt, child) => {
                 let (lift, resources) = (scope.lift(), scope.provide());
                 let fact = move |event| lift(FamilyFact::Child(attempt, event));

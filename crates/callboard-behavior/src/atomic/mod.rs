@@ -37,7 +37,7 @@ pub use self::pool::{
     BindingReply, CompleteAfter, Completion, Execute, FifoCommand, FifoConstructionRejected,
     FifoPool, FifoReply, Interruption, JobId, JobOutcome, KeyedCommand, KeyedConstructionRejected,
     KeyedPolicy, KeyedPool, KeyedReply, Payload, PoolDiagnostic, PoolPolicy, PoolWorker,
-    ReturnReason, SubmitRefusal, Unfinished, fifo, keyed,
+    ReturnReason, Selector, SubmitRefusal, Unfinished, fifo, keyed,
 };
 pub use self::proxy::{
     ProxyControl, ProxyMail, ProxyOutcome, ProxyPhase, ProxyReport, StableProxy,

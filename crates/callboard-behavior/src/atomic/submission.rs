@@ -96,12 +96,14 @@ pub trait FactoryOutput<W, P, E> {
     fn into_result(self) -> Result<WorkerSubmission<W, P>, E>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<W, P> FactoryOutput<W, P, Never> for WorkerSubmission<W, P> {
     fn into_result(self) -> Result<Self, Never> {
         Ok(self)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<W, P, E> FactoryOutput<W, P, E> for Result<WorkerSubmission<W, P>, E> {
     fn into_result(self) -> Self {
         self

@@ -152,7 +152,7 @@ impl<F: Family> Worker<F> {
             }
             ChildEvent::Rejected(worker, fault) => {
                 let plan = self.plan.take();
-                owner.surrender_any(plan.map(|plan| WorkerSubmission { worker, plan }));
+                owner.surrender_any(plan.map(|plan| WorkerSubmission { worker: *worker, plan }));
                 return Ok(Progress::NeverReady(StartFailure::CreationRejected(fault)));
             }
             ChildEvent::Exited(exit) => return Ok(self.exited(owner, exit)),

@@ -32,8 +32,9 @@ pub struct FromChild<C: Behavior, K = ()>(pub K, pub ChildEvent<C>);
 
 /// A step in a child's life. `Rejected` comes alone. Otherwise `Created` is first and `Exited` last.
 pub enum ChildEvent<C: Behavior> {
-    /// The system is full or being killed. The child never ran.
-    Rejected(C, Fault),
+    /// The system is full or being killed. The child never ran. It is boxed so that a large child
+    /// does not make all news of it large.
+    Rejected(Box<C>, Fault),
     /// It exists, and takes mail.
     Created(Addr<C::Mail>),
     /// Its first turn is over, with all the work that held its mail. A child that fails or stops

@@ -1,18 +1,22 @@
 //! The tie between a child and its parent.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use callboard_behavior::port::Process;
-use callboard_behavior::{Addr, Behavior, ChildEvent};
+use callboard_behavior::{ActorId, Addr, Behavior, ChildEvent, Exit};
 
 use super::{Actor, Phase, Ties};
 use crate::cell::{AnyCell, Cell};
+use crate::scheduler::Weight;
 use crate::signal::Signal;
 
 /// A parent, to a child that does not know its type.
 pub(crate) trait Parent<C: Behavior>: Send {
     /// Returns whether the parent is so far behind that the child has to pause.
     fn hear(&self, child: &Cell<C>, event: ChildEvent<C>) -> bool;
+
+    fn hear_exit(&self, child: &Cell<C>, exit: Exit, weight: Weight);
 }
 
 struct Tie<P: Behavior, F> {
@@ -26,10 +30,32 @@ impl<P: Behavior, C: Behavior, F: Fn(ChildEvent<C>) -> P::Fact + Send> Parent<C>
             ChildEvent::Reported(_) => {
                 (Signal::Fact((self.fact)(event)), Some(child as &dyn AnyCell))
             }
-            ChildEvent::Exited(_) => (Signal::ChildExited(child.id(), (self.fact)(event)), None),
             _ => (Signal::News((self.fact)(event)), None),
         };
         self.parent.post_from(signal, reporter)
+    }
+
+    fn hear_exit(&self, child: &Cell<C>, exit: Exit, weight: Weight) {
+        let fact = (self.fact)(ChildEvent::Exited(exit));
+        self.parent.post(Signal::ChildExited(child.id(), weight, fact));
+    }
+}
+
+/// A parent's youngest child, and what was learned of its speed if it has exited.
+///
+/// A successor of the same type starts from there. Otherwise a worker that is restarted again and
+/// again would never live long enough to be found quick, and each start would wake another thread.
+pub(super) struct Youngest {
+    id: ActorId,
+    kind: TypeId,
+    weight: Weight,
+}
+
+impl Youngest {
+    pub(super) fn note_exit(&mut self, child: ActorId, weight: Weight) {
+        if self.id == child {
+            self.weight = weight;
+        }
     }
 }
 
@@ -49,10 +75,18 @@ impl<B: Behavior> Ties<B> {
                 ledger.signals.push_back(Signal::News(fact(created)));
                 ledger.children.insert(cell.id(), Arc::clone(&cell) as _);
                 let tie = Box::new(Tie { parent: Arc::clone(me), fact });
-                Actor::new(key, child, resources, Some(tie), environment).schedule(cell);
+                let mut actor = Actor::new(key, child, resources, Some(tie), environment);
+                let (id, kind) = (cell.id(), TypeId::of::<C>());
+                let elder = ledger.youngest.replace(Youngest { id, kind, weight: actor.weight });
+                if let Some(predecessor) = elder.filter(|elder| elder.kind == kind) {
+                    actor.weight = predecessor.weight;
+                }
+                actor.schedule(cell);
             }
             Err(fault) => {
-                ledger.signals.push_back(Signal::Fact(fact(ChildEvent::Rejected(child, fault))));
+                ledger
+                    .signals
+                    .push_back(Signal::Fact(fact(ChildEvent::Rejected(Box::new(child), fault))));
             }
         }
     }

@@ -4,9 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use callboard_behavior::port::Process;
-use callboard_behavior::{Behavior, ChildEvent, Event, Exit, Failure, Fault, Reason, Verdict};
+use callboard_behavior::{Behavior, Event, Exit, Failure, Fault, Reason, Verdict};
 
-use super::{Actor, Ledger, failure_of};
+use super::{Actor, Ledger};
 use crate::cell::Cell;
 use crate::signal::Order;
 
@@ -124,7 +124,10 @@ impl<B: Behavior> Actor<B> {
         // These run the application's `Drop` code. Each panic there is one value fewer to drop.
         while let Some(failure) = survive(|| {
             self.stop_listening(cell);
-            drop(self.state.take());
+            if let Some((behavior, _resources)) = self.state.take() {
+                let held = behavior.abandon_state().into_iter();
+                held.for_each(|parcel| cell.give_custody(Reason::Unhandled, parcel));
+            }
         }) {
             tracing::error!(actor = cell.name(), %failure, "dropping an actor panicked");
             if exit.is_normal() {
@@ -161,7 +164,7 @@ impl<B: Behavior> Actor<B> {
         cell.system.registry.note_exit();
         cell.announce_exit(&exit);
         if let Some(parent) = self.ties.parent.take() {
-            parent.hear(cell, ChildEvent::Exited(exit));
+            parent.hear_exit(cell, exit, self.weight);
         }
     }
 
@@ -176,5 +179,5 @@ impl<B: Behavior> Actor<B> {
 
 /// Runs application code where a panic must not cut the runtime's own work short.
 pub(super) fn survive(code: impl FnOnce()) -> Option<Failure> {
-    catch_unwind(AssertUnwindSafe(code)).err().map(failure_of)
+    catch_unwind(AssertUnwindSafe(code)).err().map(Failure::from_panic)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use callboard_behavior::port::Ticket;
 use callboard_behavior::{ActorId, Behavior, Exit};
 
+use super::children::Youngest;
 use super::streams::Streams;
 use super::timers::Timers;
 use super::work::Outstanding;
@@ -20,6 +21,7 @@ pub(super) struct Ledger<B: Behavior> {
     pub(super) timers: Timers<B::Fact>,
     pub(super) streams: Streams<B::Fact>,
     pub(super) children: BTreeMap<ActorId, Arc<dyn AnyCell>>,
+    pub(super) youngest: Option<Youngest>,
     pub(super) watching: BTreeMap<ActorId, Watched<B::Fact>>,
     /// The full mailboxes that it waits for.
     pub(super) paused_on: BTreeMap<ActorId, (Arc<dyn AnyCell>, Ticket)>,
@@ -36,6 +38,7 @@ impl<B: Behavior> Default for Ledger<B> {
             timers: Timers::default(),
             streams: Streams::default(),
             children: BTreeMap::new(),
+            youngest: None,
             watching: BTreeMap::new(),
             paused_on: BTreeMap::new(),
             paused_by_parent: false,

@@ -10,7 +10,6 @@ mod streams;
 mod timers;
 mod work;
 
-use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -196,7 +195,7 @@ impl<B: Behavior> Actor<B> {
             false
         }))
         .unwrap_or_else(|panic| {
-            self.end(cell, Exit::Panicked(failure_of(panic)));
+            self.end(cell, Exit::Panicked(Failure::from_panic(panic)));
             false
         })
     }
@@ -276,12 +275,5 @@ impl<B: Behavior> Runnable for Actor<B> {
 
     fn weight(&self) -> Weight {
         self.weight
-    }
-}
-
-fn failure_of(panic: Box<dyn Any + Send>) -> Failure {
-    match panic.downcast::<String>() {
-        Ok(message) => Failure::new(*message),
-        Err(panic) => Failure::new(panic.downcast_ref::<&str>().copied().unwrap_or("a panic")),
     }
 }

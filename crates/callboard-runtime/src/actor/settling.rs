@@ -4,12 +4,11 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use callboard_behavior::host::{Outcome, Pace, Responder};
-use callboard_behavior::{Behavior, Fault, Parcel, Reason, Task};
+use callboard_behavior::{Behavior, Failure, Fault, Parcel, Reason, Task};
 use futures_util::FutureExt;
 use tokio::task::AbortHandle;
 
 use super::ending::survive;
-use super::failure_of;
 use crate::cell::{AnyCell, Cell};
 use crate::lock::Lock;
 use crate::signal::{Order, Signal, WorkId};
@@ -129,7 +128,7 @@ async fn run<B: Behavior, T: Task, C: Send + 'static>(
         settling.outcome = settling.carry.take().map(|carry| finish(output, carry));
     };
     if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
-        settling.actor.post(Signal::TaskPanicked(failure_of(panic)));
+        settling.actor.post(Signal::TaskPanicked(Failure::from_panic(panic)));
     }
     settling.ended = true;
 }

@@ -53,8 +53,10 @@ impl<B: Behavior> Actor<B> {
                 }
             }
             Signal::TaskPanicked(failure) => self.end(cell, Exit::Panicked(failure)),
-            Signal::ChildExited(child, fact) => {
-                self.ties.ledger().children.remove(&child);
+            Signal::ChildExited(child, weight, fact) => {
+                let ledger = self.ties.ledger();
+                ledger.children.remove(&child);
+                ledger.youngest.iter_mut().for_each(|it| it.note_exit(child, weight));
                 self.hear(cell, fact);
             }
             Signal::Notice(notice) => self.on_notice(cell, notice),

@@ -13,7 +13,7 @@ use super::{
     DiagnosticDisposition, FactoryOutput, InitialWorkerRejection, Name, OrderedRoles, Recovery,
     Supervisable, SupplyWorkers, WorkerSource,
 };
-use crate::{Addr, Behavior, Mail};
+use crate::{Acted, Addr, Behavior, Event, Mail, Never, NoResources, Now};
 
 /// What a fixed supervisor does about a role that has failed beyond recovery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,5 +99,28 @@ where
         F: FnMut(&R) -> Out,
     {
         self.roles.staff(self.factory, self.policy, FixedSupervisor::new)
+    }
+}
+
+/// Nothing implements this, so the impl below never applies. It only words the error.
+#[diagnostic::on_unimplemented(
+    message = "this fixed supervisor has not been built",
+    label = "add `.build()?` to make its first workers"
+)]
+pub trait Built {}
+
+#[doc(hidden)]
+impl<F, R, W: Behavior, P, S: WorkerSource<R, W, P>> Behavior for FixedBuilder<F, R, W, P, S>
+where
+    Self: Built + Send + 'static,
+{
+    type Mail = Never;
+    type Fact = Never;
+    type Effects = Never;
+    type Resources = NoResources;
+    type Report = Never;
+
+    fn transition(&mut self, _: Event<Never, Never>, _: &impl Now) -> Acted<Self> {
+        unreachable!("a builder is never a behaviour")
     }
 }

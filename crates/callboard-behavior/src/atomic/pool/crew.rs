@@ -109,7 +109,7 @@ impl<F: Pool> Crew<F> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn fact(&mut self, fact: FamilyFact<F>, now: &impl Now) -> Result<(), Parcel> {
         match fact {
             FamilyFact::Child(attempt, crate::ChildEvent::Reported(completion))
@@ -125,6 +125,7 @@ impl<F: Pool> Crew<F> {
         }
     }
 
+    #[inline(never)]
     fn rare_fact(&mut self, fact: FamilyFact<F>, now: &impl Now) -> Result<(), Parcel> {
         let worker = fact.subject().and_then(|attempt| {
             self.seats.get_mut(attempt.seat)?.worker.as_mut().filter(|it| it.attempt == attempt)

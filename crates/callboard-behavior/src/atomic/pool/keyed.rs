@@ -31,13 +31,24 @@ pub struct KeyedPool<
     O: Send + 'static,
     P: ActivationPlan = ImmediateActivation,
     S: SupplyWorkers<R, W, P> = WorkerFactory<R, W, P>,
-    Select: Fn(&K) -> R + Send + 'static = fn(&K) -> R,
+    Select: Selector<K, R> = fn(&K) -> R,
 > {
     crew: Crew<Self>,
     selector: Select,
     seats: BTreeMap<R, usize>,
     bindings: Bindings<K>,
 }
+
+/// What gives a key `K` its role `R`. Every `Fn(&K) -> R` is one.
+#[diagnostic::on_unimplemented(
+    message = "a keyed pool needs a selector here, not `{Self}`",
+    label = "expected a function from a key to its role",
+    note = "the selector comes third, after the roles: `|key: &Key| role`"
+)]
+pub trait Selector<K, R>: Fn(&K) -> R + Send + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<K, R, F: Fn(&K) -> R + Send + 'static> Selector<K, R> for F {}
 
 /// The choices of a keyed pool, apart from its roles and their first workers.
 pub struct KeyedPolicy<Select, S, D> {
@@ -86,7 +97,7 @@ where
     O: Send + 'static,
     P: ActivationPlan,
     S: SupplyWorkers<R, W, P>,
-    Select: Fn(&K) -> R + Send + 'static,
+    Select: Selector<K, R>,
 {
     let pool = PoolPolicy { activation, recovery, backlog, interruption, drain, diagnostics };
     roles.staff(initial_factory, KeyedPolicy { selector, bindings, pool }, |roster, policy| {
@@ -111,7 +122,7 @@ macro_rules! for_every_pool {
             O: Send + 'static,
             P: ActivationPlan,
             S: SupplyWorkers<R, W, P>,
-            Select: Fn(&K) -> R + Send + 'static,
+            Select: Selector<K, R>,
         {
             $($items)*
         }

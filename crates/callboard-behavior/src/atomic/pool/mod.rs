@@ -15,7 +15,7 @@ pub use self::assignment::{
 };
 pub use self::fifo::{FifoCommand, FifoConstructionRejected, FifoPool, FifoReply, fifo};
 pub use self::job::{Pool, PoolOutput};
-pub use self::keyed::{KeyedConstructionRejected, KeyedPolicy, KeyedPool, keyed};
+pub use self::keyed::{KeyedConstructionRejected, KeyedPolicy, KeyedPool, Selector, keyed};
 pub use self::keyed_protocol::{
     Binding, BindingCommand, BindingExpectation, BindingGeneration, BindingRefusal, BindingReply,
     KeyedCommand, KeyedReply,

@@ -24,6 +24,7 @@ pub enum ProxyInput<M, S> {
     Shutdown,
 }
 
+#[diagnostic::do_not_recommend]
 impl<M, S> Includes<M> for ProxyMail<M, S> {
     #[inline]
     fn wrap(command: M) -> Self {
