@@ -1,0 +1,9 @@
+mod valid;
+
+use valid::*;
+
+fn seize(proxy: Addr<Greet>) {
+    let _ = ProxyControl::<Greeter>::new(proxy);
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+mod valid;
+
+use valid::*;
+
+fn main() {
+    let _ = Assignment { token: 1, payload: () };
+}

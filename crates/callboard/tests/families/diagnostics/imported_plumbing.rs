@@ -1,0 +1,3 @@
+use callboard::atomic::{Attempt, assignment, plumbing};
+
+fn main() {}

@@ -1,0 +1,7 @@
+mod valid;
+
+use valid::*;
+
+fn main() {
+    let _ = ActivationPolicy(0);
+}
