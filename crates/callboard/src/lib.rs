@@ -51,3 +51,7 @@ struct GatewayManual;
 #[cfg(all(doctest, feature = "cluster"))]
 #[doc = include_str!("../../../docs/cluster.md")]
 struct ClusterManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/families.md")]
+struct FamiliesManual;
