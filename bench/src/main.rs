@@ -101,15 +101,26 @@ fn compare(peers: &[&Peer], workload: &'static str, threads: usize) -> Result<Ve
 
 /// Each measurement has a process to itself, so that none inherits another's heap.
 fn measure_apart(peer: &str, workload: &str, threads: usize) -> Result<u64> {
-    let output = Command::new(std::env::current_exe()?)
-        .args([workload, "--peer", peer, "--once", &threads.to_string()])
-        .output()?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args([workload, "--peer", peer, "--once"]);
+    if (peer, workload) == ("kameo", "pool") {
+        command = Command::new(env!("CARGO"));
+        command.current_dir(env!("CARGO_MANIFEST_DIR"));
+        command.args(["run", "--release", "--locked", "--package", "kameo-pool", "--"]);
+    }
+    let output = command.arg(threads.to_string()).output()?;
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{peer} failed {workload}: {errors}");
     str::from_utf8(&output.stdout)?.trim().parse().context("reading a measurement")
 }
 
 fn measure_here(peer: &Peer, workload: &str, threads: usize) -> u64 {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if panic.payload_as_str() != Some(workload::PLANNED) {
+            report(panic);
+        }
+    }));
     // Speed is measured warm. Memory is measured cold, before the heap has room to spare.
     if workload != "idle" {
         (peer.run)(workload, threads);

@@ -1,15 +1,72 @@
 //! The sizes of the workloads, and what every contender's version of them shares.
 
+use std::collections::VecDeque;
+use std::fmt::Debug;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
+
+pub const ALL: &[&str] = &[
+    "tell",
+    "tell_bounded",
+    "ask",
+    "pingpong",
+    "ring",
+    "fanin",
+    "spawn",
+    "idle",
+    "pool",
+    "restart",
+    "restart_soft",
+];
 
 pub const TELLS: u64 = 2_000_000;
 pub const ASKS: u64 = 200_000;
 pub const SENDERS: u64 = 100;
 pub const ACTORS: u64 = 100_000;
 pub const BOUND: usize = 1024;
+pub const JOBS: u64 = 200_000;
+pub const WORKERS: usize = 4;
+pub const JOBS_IN_FLIGHT: usize = 256;
+pub const RESTARTS: u64 = 20_000;
+
+/// The message of the panics and errors that the restart workloads cause.
+pub const PLANNED: &str = "planned";
+
+/// Keeps a bounded number of a pool's replies outstanding, and checks that each job was doubled.
+pub struct InFlight<R> {
+    replies: VecDeque<R>,
+    sum: u64,
+    started: Instant,
+}
+
+impl<R: Future<Output = Result<u64, E>>, E: Debug> InFlight<R> {
+    pub fn new() -> Self {
+        InFlight { replies: VecDeque::new(), sum: 0, started: Instant::now() }
+    }
+
+    pub async fn push(&mut self, reply: R) {
+        self.replies.push_back(reply);
+        if self.replies.len() == JOBS_IN_FLIGHT {
+            self.sum += self.replies.pop_front().unwrap().await.unwrap();
+        }
+    }
+
+    /// Jobs per second.
+    pub async fn finish(mut self) -> f64 {
+        for reply in self.replies {
+            self.sum += reply.await.unwrap();
+        }
+        assert_eq!(self.sum, 2 * sum_below(JOBS));
+        rate(JOBS, self.started)
+    }
+}
+
+/// How a worker in a restart workload ends.
+pub fn crash(panics: bool) -> Result<(), &'static str> {
+    if panics { std::panic::panic_any(PLANNED) } else { Err(PLANNED) }
+}
 
 /// Actors in a circle. Ping-pong is the smallest one.
 #[derive(Clone, Copy)]

@@ -1,13 +1,14 @@
 //! callboard, with its default settings. Its mailboxes are always bounded.
 
+mod families;
+
 use std::time::Instant;
 
 use callboard::prelude::*;
 
 use crate::workload::*;
 
-pub const WORKLOADS: &[&str] =
-    &["tell", "tell_bounded", "ask", "pingpong", "ring", "fanin", "spawn", "idle"];
+pub const WORKLOADS: &[&str] = ALL;
 
 pub fn run(workload: &str, threads: usize) -> f64 {
     let workload = workload.to_owned();
@@ -20,6 +21,8 @@ pub fn run(workload: &str, threads: usize) -> f64 {
             "ring" => ring(&system, RING).await,
             "fanin" => fanin(&system).await,
             "spawn" | "idle" => spawn(&system, workload == "idle").await,
+            "pool" => families::pool(&system).await,
+            "restart" | "restart_soft" => families::restart(&system, workload == "restart").await,
             _ => unreachable!("not one of this peer's workloads"),
         };
         assert_eq!(system.shutdown().await.leftovers, 0);

@@ -1,11 +1,10 @@
-//! kameo, without `tracing`.
-use std::time::Instant;
+//! kameo, without `tracing`. Its pool needs that feature, and is in the `kameo-pool` package.
+use std::time::{Duration, Instant};
 
 use crate::workload::*;
 use kameo::prelude::*;
 
-pub const WORKLOADS: &[&str] =
-    &["tell", "tell_bounded", "ask", "pingpong", "ring", "fanin", "spawn", "idle"];
+pub const WORKLOADS: &[&str] = ALL;
 
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
@@ -15,6 +14,7 @@ pub fn run(workload: &str, threads: usize) -> f64 {
         "ring" => on_tokio(threads, ring(RING)),
         "fanin" => on_tokio(threads, fanin()),
         "spawn" | "idle" => on_tokio(threads, spawn(workload == "idle")),
+        "restart" | "restart_soft" => on_tokio(threads, restart(workload == "restart")),
         _ => unreachable!("not one of this peer's workloads"),
     }
 }
@@ -133,4 +133,38 @@ async fn spawn(idle: bool) -> f64 {
     drop(all);
     GONE.wait().await;
     spawn_result(idle, grew, t)
+}
+
+#[derive(Actor)]
+struct Boss;
+
+#[derive(Clone)]
+struct Fragile;
+impl Actor for Fragile {
+    type Args = Self;
+    type Error = kameo::error::Infallible;
+    async fn on_start(me: Self, _: ActorRef<Self>) -> Result<Self, Self::Error> {
+        DONE.hit();
+        Ok(me)
+    }
+}
+struct Crash(bool);
+on!(Fragile, Crash -> Result<(), &'static str>, |self, m| crash(m.0));
+on!(Fragile, Total -> (), |self, _| ());
+
+async fn restart(panics: bool) -> f64 {
+    let boss = start(Boss);
+    DONE.arm(1);
+    let supervised = Fragile::supervise(&boss, Fragile);
+    let child = supervised.restart_limit(u32::MAX, Duration::from_millis(1)).spawn().await;
+    DONE.wait().await;
+    let t = Instant::now();
+    for _ in 0..RESTARTS {
+        DONE.arm(1);
+        child.tell(Crash(panics)).send().await.unwrap();
+        DONE.wait().await;
+    }
+    let speed = rate(RESTARTS, t);
+    child.ask(Total).send().await.unwrap();
+    speed
 }

@@ -1,10 +1,27 @@
 //! ractor, without span propagation. Its mailboxes are always unbounded.
+//! Its pool is timed with two routers, and the faster counts.
 use std::time::Instant;
 
 use crate::workload::*;
-use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+use ractor::factory::{
+    Factory, FactoryArguments, FactoryMessage, Job, Worker, WorkerId, queues, routing,
+    worker_builder,
+};
+use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
+use tokio::sync::{mpsc, oneshot};
 
-pub const WORKLOADS: &[&str] = &["tell", "ask", "pingpong", "ring", "fanin", "spawn", "idle"];
+pub const WORKLOADS: &[&str] = &[
+    "tell",
+    "ask",
+    "pingpong",
+    "ring",
+    "fanin",
+    "spawn",
+    "idle",
+    "pool",
+    "restart",
+    "restart_soft",
+];
 
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
@@ -14,6 +31,11 @@ pub fn run(workload: &str, threads: usize) -> f64 {
         "ring" => on_tokio(threads, ring(RING)),
         "fanin" => on_tokio(threads, fanin()),
         "spawn" | "idle" => on_tokio(threads, spawn(workload == "idle")),
+        "pool" => {
+            let in_turn = on_tokio(threads, pool(routing::RoundRobinRouting::default()));
+            in_turn.max(on_tokio(threads, pool(routing::QueuerRouting::default())))
+        }
+        "restart" | "restart_soft" => on_tokio(threads, restart(workload == "restart")),
         _ => unreachable!("not one of this peer's workloads"),
     }
 }
@@ -147,4 +169,77 @@ async fn spawn(idle: bool) -> f64 {
     all.into_iter().for_each(|a| a.stop(None));
     GONE.wait().await;
     spawn_result(idle, grew, t)
+}
+
+type Task = (u64, RpcReplyPort<u64>);
+type Pool = ActorRef<FactoryMessage<(), Task>>;
+struct Doubler;
+impl Worker for Doubler {
+    type Key = ();
+    type Message = Task;
+    type State = ();
+    type Arguments = ();
+    async fn pre_start(&self, _: WorkerId, _: &Pool, _: ()) -> Res {
+        Ok(())
+    }
+    async fn handle(&self, _: WorkerId, _: &Pool, job: Job<(), Task>, _: &mut ()) -> Res {
+        Ok(job.msg.1.send(job.msg.0 * 2)?)
+    }
+}
+
+async fn pool<R: routing::Router<(), Task>>(router: R) -> f64 {
+    let arguments = FactoryArguments::builder()
+        .worker_builder(Box::new(worker_builder(|_| (Doubler, ()))))
+        .queue(queues::DefaultQueue::default())
+        .router(router)
+        .num_initial_workers(WORKERS)
+        .build();
+    let pool = start(Factory::<(), Task, (), Doubler, R, _>::default(), arguments).await;
+    let mut jobs = InFlight::new();
+    for job in 0..JOBS {
+        let (tx, rx) = oneshot::channel::<u64>();
+        assert!(pool.dispatch((), (job, tx.into())).is_ok());
+        jobs.push(rx).await;
+    }
+    jobs.finish().await
+}
+
+actor!(Fragile, bool, (), |panics, _| crash(panics)?);
+
+/// Starts a new child after each failure and hands out its address.
+struct Boss;
+type Fresh = mpsc::UnboundedSender<ActorRef<bool>>;
+async fn hire(me: ActorRef<()>, fresh: &Fresh) -> Res {
+    Ok(fresh.send(Actor::spawn_linked(None, Fragile, (), me.get_cell()).await?.0)?)
+}
+impl Actor for Boss {
+    type Msg = ();
+    type State = Fresh;
+    type Arguments = Fresh;
+    async fn pre_start(&self, me: ActorRef<()>, fresh: Fresh) -> Res<Fresh> {
+        hire(me, &fresh).await.map(|()| fresh)
+    }
+    async fn handle_supervisor_evt(
+        &self,
+        me: ActorRef<()>,
+        event: SupervisionEvent,
+        fresh: &mut Fresh,
+    ) -> Res {
+        match event {
+            SupervisionEvent::ActorFailed(..) => hire(me, fresh).await,
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn restart(panics: bool) -> f64 {
+    let (tx, mut fresh) = mpsc::unbounded_channel();
+    let _boss = start(Boss, tx).await;
+    let mut child = fresh.recv().await.unwrap();
+    let t = Instant::now();
+    for _ in 0..RESTARTS {
+        child.cast(panics).unwrap();
+        child = fresh.recv().await.unwrap();
+    }
+    rate(RESTARTS, t)
 }

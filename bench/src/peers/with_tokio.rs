@@ -5,8 +5,7 @@ use crate::workload::*;
 use tokio::sync::mpsc::{UnboundedSender, channel, unbounded_channel};
 use tokio::sync::oneshot;
 
-pub const WORKLOADS: &[&str] =
-    &["tell", "tell_bounded", "ask", "pingpong", "ring", "fanin", "spawn", "idle"];
+pub const WORKLOADS: &[&str] = ALL;
 
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
@@ -17,6 +16,8 @@ pub fn run(workload: &str, threads: usize) -> f64 {
         "ring" => on_tokio(threads, ring(RING)),
         "fanin" => on_tokio(threads, fanin()),
         "spawn" | "idle" => on_tokio(threads, spawn(workload == "idle")),
+        "pool" => on_tokio(threads, pool()),
+        "restart" | "restart_soft" => on_tokio(threads, restart(workload == "restart")),
         _ => unreachable!("not one of this peer's workloads"),
     }
 }
@@ -159,4 +160,37 @@ async fn spawn(idle: bool) -> f64 {
     drop(all);
     GONE.wait().await;
     spawn_result(idle, grew, t)
+}
+
+/// Round robin straight to the workers: there is no dispatcher, and no job outlives its worker.
+async fn pool() -> f64 {
+    let workers: Vec<_> = (0..WORKERS).map(|_| counter()).collect();
+    let mut jobs = InFlight::new();
+    for job in 0..JOBS {
+        let (tx, rx) = oneshot::channel();
+        workers[job as usize % WORKERS].send(Msg::Echo(job, tx)).unwrap();
+        jobs.push(rx).await;
+    }
+    jobs.finish().await
+}
+
+async fn restart(panics: bool) -> f64 {
+    let (started, mut fresh) = unbounded_channel();
+    let supervisor = tokio::spawn(async move {
+        for _ in 0..RESTARTS {
+            let (tx, mut rx) = unbounded_channel();
+            let started = started.clone();
+            let child = tokio::spawn(async move {
+                started.send(tx).unwrap();
+                crash(rx.recv().await.unwrap())
+            });
+            assert_eq!(child.await.is_err(), panics);
+        }
+    });
+    let t = Instant::now();
+    for _ in 0..RESTARTS {
+        fresh.recv().await.unwrap().send(panics).unwrap();
+    }
+    supervisor.await.unwrap();
+    rate(RESTARTS, t)
 }
