@@ -1,0 +1,67 @@
+//! Raw async-nats: a publish for each message, with no encoding, between two connections.
+
+use std::sync::Arc;
+
+use async_nats::{Client, Subscriber};
+use bytes::Bytes;
+use callboard_servers::Server;
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use tokio::sync::Semaphore;
+
+use crate::{SIZE, Workload};
+
+const BODY: Bytes = Bytes::from_static(&[1; SIZE]);
+/// Without a window the subscriber falls behind, and loses messages.
+const WINDOW: usize = 16_384;
+
+pub async fn run(server: Server, workload: Workload) -> f64 {
+    let sender = async_nats::connect(server.url()).await.unwrap();
+    let receiver = async_nats::connect(server.url()).await.unwrap();
+    let mut messages = subscribe(&receiver, "sink").await;
+    match workload {
+        Workload::OneWay { messages: count } => {
+            let window = Arc::new(Semaphore::new(WINDOW));
+            let credit = Arc::clone(&window);
+            tokio::spawn(async move {
+                while let Some(message) = messages.next().await {
+                    assert_eq!(message.payload.len(), SIZE);
+                    credit.add_permits(1);
+                }
+            });
+            let run = move || async move {
+                for _ in 0..count {
+                    window.acquire().await.unwrap().forget();
+                    sender.publish("sink", BODY).await.unwrap();
+                }
+                drop(window.acquire_many(WINDOW as u32).await);
+            };
+            workload.time(run).await
+        }
+        Workload::Requests { requests, in_flight } => {
+            tokio::spawn(async move {
+                while let Some(message) = messages.next().await {
+                    receiver.publish(message.reply.unwrap(), message.payload).await.unwrap();
+                }
+            });
+            let run = move || async move {
+                drop(join_all((0..in_flight).map(|_| lane(&sender, requests / in_flight))).await)
+            };
+            workload.time(run).await
+        }
+    }
+}
+
+async fn lane(sender: &Client, requests: usize) {
+    for _ in 0..requests {
+        assert_eq!(sender.request("sink", BODY).await.unwrap().payload, BODY);
+    }
+}
+
+/// Returns once the server has the subscription.
+async fn subscribe(client: &Client, subject: &'static str) -> Subscriber {
+    let mut messages = client.subscribe(subject).await.unwrap();
+    client.publish(subject, Bytes::new()).await.unwrap();
+    messages.next().await;
+    messages
+}
