@@ -86,6 +86,12 @@ impl<F> Actions<F> {
         self
     }
 
+    /// These effects and then those of `next`, with its verdict.
+    pub fn then(self, next: Actions<F>) -> Self {
+        let verdict = next.verdict;
+        self.with_sends::<F>(next.into_effects()).with_verdict(verdict)
+    }
+
     /// Adds an effect in place.
     #[inline]
     pub fn push<E>(&mut self, effect: E)

@@ -35,7 +35,7 @@ pub enum Codec {
 impl Codec {
     pub(crate) fn encode<T: Serialize>(self, value: &T) -> Result<Vec<u8>, Fault> {
         let bytes = match self {
-            Codec::Json => serde_json::to_vec(value).map_err(unusable::<T>)?,
+            Codec::Json => sonic_rs::to_vec(value).map_err(unusable::<T>)?,
             Codec::MessagePack => rmp_serde::to_vec_named(value).map_err(unusable::<T>)?,
         };
         if bytes.len() > MAX_MESSAGE { Err(Fault::TooLarge) } else { Ok(bytes) }
@@ -43,7 +43,7 @@ impl Codec {
 
     pub(crate) fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, Fault> {
         match self {
-            Codec::Json => serde_json::from_slice(bytes).map_err(unusable::<T>),
+            Codec::Json => sonic_rs::from_slice(bytes).map_err(unusable::<T>),
             Codec::MessagePack => rmp_serde::from_slice(bytes).map_err(unusable::<T>),
         }
     }

@@ -40,11 +40,23 @@ impl Fence {
 
     /// Takes a successful renewal. One that is confirmed too late does not reopen the fence.
     pub(crate) fn renewed(&self, Moment(sent): Moment) {
-        if self.is_open() {
+        if self.holds() {
             for (limit, sent) in self.limits.iter().zip(sent) {
                 limit.store(nanos(sent + FENCE_AFTER), Ordering::Release);
             }
         }
+    }
+
+    /// Whether the fence is open by both clocks.
+    fn holds(&self) -> bool {
+        self.limits.iter().zip(self.now().0).all(|(limit, now)| self.is_within(limit, now))
+    }
+
+    fn is_within(&self, limit: &AtomicU64, now: Duration) -> bool {
+        if nanos(now) >= limit.load(Ordering::Acquire) {
+            self.shut();
+        }
+        !self.shut.load(Ordering::Acquire)
     }
 
     pub(crate) fn shut(&self) {
@@ -54,7 +66,7 @@ impl Fence {
 
     /// Waits until the fence shuts. Only one task may wait.
     pub(crate) async fn until_shut(&self) {
-        while self.is_open() {
+        while self.holds() {
             let limit = Duration::from_nanos(self.limits[0].load(Ordering::Acquire));
             let left = limit.saturating_sub(self.started.elapsed()).min(FENCE_AFTER);
             let _ = tokio::time::timeout(left, self.shutting.notified()).await;
@@ -62,13 +74,10 @@ impl Fence {
     }
 }
 
+/// This is asked before every turn, so it reads only the clock that never runs behind.
 impl Gate for Fence {
     fn is_open(&self) -> bool {
-        let mut clocks = self.limits.iter().zip(self.now().0);
-        if clocks.any(|(limit, now)| nanos(now) >= limit.load(Ordering::Acquire)) {
-            self.shut();
-        }
-        !self.shut.load(Ordering::Acquire)
+        self.is_within(&self.limits[1], (self.uptime)())
     }
 }
 

@@ -80,25 +80,23 @@ impl<B: Behavior> Hosted<B> {
         Hosted { inner, binding: None, idle_after, opened: 0 }
     }
 
-    /// Gives the inner behaviour a turn. Its effects follow `own`.
-    #[inline]
-    fn then(
-        &mut self,
-        mut own: Actions<Step<B>>,
-        event: Option<Event<B::Mail, B::Fact>>,
-        now: &impl Now,
-    ) -> Acted<Self> {
-        let Some(event) = event else { return Ok(own) };
-        let inner = self.inner.transition(event, now)?;
-        let verdict = inner.verdict();
-        if verdict != Verdict::Continue {
-            // First, so that a caller who hears the last reply cannot still find this life.
-            own.push(Step::Close);
+    /// Gives the inner behaviour a turn.
+    #[inline(always)]
+    fn turn(&mut self, event: Event<B::Mail, B::Fact>, now: &impl Now) -> Acted<Self> {
+        let actions = self.inner.transition(event, now)?.map(Step::Inner);
+        if actions.verdict() == Verdict::Continue {
+            return Ok(actions);
         }
-        Ok(own.with_sends(inner.into_effects().map(Step::Inner)).with_verdict(verdict))
+        // First, so that a caller who hears the last reply cannot still find this life.
+        Ok(Actions::cont().with_send(Step::Close).then(actions))
     }
 
-    #[inline]
+    /// Gives the inner behaviour a turn for a hook that it is free not to have.
+    fn hook(&mut self, hook: impl Send + 'static, now: &impl Now) -> Acted<Self> {
+        B::optional(hook).map_or(Ok(Actions::cont()), |event| self.turn(event, now))
+    }
+
+    #[inline(always)]
     fn open(&mut self, envelope: Envelope<B::Mail>, now: &impl Now) -> Acted<Self> {
         let none = Actions::cont();
         self.opened += u64::from(!matches!(envelope, Envelope::Local(_)));
@@ -108,7 +106,7 @@ impl<B: Behavior> Hosted<B> {
                 Ok(none.with_send(Step::RefuseRelay(mail)))
             }
             Envelope::Local(mail) | Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
-                self.then(none, Some(Event::Mail(mail)), now)
+                self.turn(Event::Mail(mail), now)
             }
             Envelope::Bind(binding, caller) if is_current(binding) => {
                 Ok(none.with_send(Step::Answer(caller, false)))
@@ -116,18 +114,14 @@ impl<B: Behavior> Hosted<B> {
             Envelope::Bind(binding, caller) => {
                 self.binding = Some(binding);
                 let steps = [Step::SetBinding(self.binding), Step::Answer(caller, true)];
-                self.then(none.with_sends(steps), B::optional(Bound).ok(), now)
+                Ok(none.with_sends(steps).then(self.hook(Bound, now)?))
             }
             Envelope::Unbind(binding) if is_current(binding) => {
                 self.binding = None;
-                self.then(
-                    none.with_send(Step::SetBinding(None)),
-                    B::optional(Disconnected).ok(),
-                    now,
-                )
+                Ok(none.with_send(Step::SetBinding(None)).then(self.hook(Disconnected, now)?))
             }
             Envelope::Unbind(_) => Ok(none),
-            Envelope::Stop(_) => self.then(none, Some(Event::StopRequested), now),
+            Envelope::Stop(_) => self.turn(Event::StopRequested, now),
         }
     }
 }
@@ -139,7 +133,7 @@ impl<B: Behavior> Behavior for Hosted<B> {
     type Resources = (B::Resources, Tenancy);
     type Report = B::Report;
 
-    #[inline]
+    #[inline(always)]
     fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self> {
         let mut own = Actions::cont();
         let inner = match event {
@@ -158,7 +152,7 @@ impl<B: Behavior> Behavior for Hosted<B> {
             Event::Fact(Fact::Idle) | Event::StopRequested => Event::StopRequested,
             Event::Stopping => Event::Stopping,
         };
-        self.then(own, Some(inner), now)
+        Ok(own.then(self.turn(inner, now)?))
     }
 
     fn abandon_mail(envelope: Self::Mail, fault: Fault) -> Parcel {

@@ -1,7 +1,7 @@
 //! The way from a slot into a mailbox. What does not fit waits here in order, with its credit.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use callboard_behavior::{Behavior, Bounced, Exit, Fault, ReplyTo};
@@ -137,7 +137,7 @@ impl<B: Behavior> Lodging<B> {
     }
 
     async fn pump(self: Arc<Self>, node: Node) {
-        while let Some(Waiting { envelope, credit: (from, cost) }) = self.next_waiting() {
+        while let Some(Waiting { envelope, credit: (from, cost) }) = self.next_that_must_wait(&node) {
             match self.enter(&node, envelope).await {
                 Ok(()) | Err(Envelope::Unbind(_) | Envelope::Stop(_)) => {}
                 Err(envelope) => {
@@ -153,11 +153,22 @@ impl<B: Behavior> Lodging<B> {
         }
     }
 
-    fn next_waiting(&self) -> Option<Waiting<B::Mail>> {
+    /// Moves in all that fits now, and takes out the first that does not.
+    fn next_that_must_wait(&self, node: &Node) -> Option<Waiting<B::Mail>> {
         let mut door = self.door.lock();
-        let next = door.backlog.as_mut()?.pop_front();
-        door.backlog.take_if(|_| next.is_none());
-        next
+        let (mut freed, mut stuck) = (BTreeMap::new(), None);
+        while stuck.is_none()
+            && let Some(Waiting { envelope, credit }) = door.backlog.as_mut()?.pop_front()
+        {
+            match door.actor.try_tell(envelope) {
+                Ok(()) => *freed.entry(credit.0).or_default() += credit.1,
+                Err(refused) => stuck = Some(Waiting { envelope: refused.message, credit }),
+            }
+        }
+        door.backlog.take_if(|_| stuck.is_none());
+        drop(door);
+        freed.into_iter().for_each(|(from, bytes)| node.return_credit(from, self.slot, bytes));
+        stuck
     }
 
     /// Waits for room. A channel's server that has ended is replaced, unless this is its stop.

@@ -92,10 +92,10 @@ impl Node {
         if self.route(|router| router.try_send(to, &letter)) {
             return Ok(());
         }
-        self.wait_for(to, letter, Sent::OneWay, deadline(SEND_TIMEOUT), |_| Ok(())).await
+        self.wait_for(to, letter, Sent::OneWay, deadline(SEND_TIMEOUT), |sent| sent.map(drop)).await
     }
 
-    /// `on_reply` runs as the reply arrives, before any frame that follows it is delivered.
+    /// `on_reply` runs as the reply or the failure arrives, before any frame that follows it is delivered.
     pub(crate) async fn request<R: DeserializeOwned + Send + 'static>(
         &self,
         to: &Destination,
@@ -104,9 +104,9 @@ impl Node {
         on_reply: impl FnOnce() + Send + 'static,
     ) -> Result<R, Fault> {
         let codec = self.0.cluster.codec;
-        let read = move |reply: &[u8]| {
+        let read = move |reply: Result<&[u8], Fault>| {
             on_reply();
-            codec.decode_reply(reply)
+            codec.decode_reply(reply?)
         };
         self.wait_for(to, letter, Sent::ForReply, deadline, read).await
     }
@@ -117,10 +117,10 @@ impl Node {
         letter: Letter,
         sent: Sent,
         deadline: Instant,
-        read: impl FnOnce(&[u8]) -> Result<R, Fault> + Send + 'static,
+        read: impl FnOnce(Result<&[u8], Fault>) -> Result<R, Fault> + Send + 'static,
     ) -> Result<R, Fault> {
         let (sender, ended) = oneshot::channel();
-        let done: Done = Box::new(move |result| drop(sender.send(result.and_then(read))));
+        let done: Done = Box::new(move |result| drop(sender.send(read(result))));
         let id = self.route(|router| router.call(to, letter, sent, deadline, done));
         let cancels = CancelsWhenDropped(self, id);
         let result = ended.await.unwrap_or(Err(Fault::Internal));
