@@ -50,17 +50,17 @@ fn lint(shell: &Shell) -> Result<()> {
 fn test(shell: &Shell) -> Result<()> {
     callboard_servers::install_missing()?;
     let everything = ["--locked", "--workspace", "--all-features"];
-    cmd!(shell, "cargo test {everything...} --all-targets").run()?;
+    // The longest tests wait for leases to run out, so more of them can run than there are cores.
+    cmd!(shell, "cargo test {everything...} --all-targets -- --test-threads 4").run()?;
     cmd!(shell, "cargo test {everything...} --doc").run()?;
 
     // Each example checks its own result.
     cmd!(shell, "cargo build {everything...} --examples").run()?;
     let target = shell.var("CARGO_TARGET_DIR").unwrap_or_else(|_| "target".to_owned());
     let built = shell.current_dir().join(target).join("debug/examples");
-    for source in shell.read_dir("crates/callboard/examples")? {
-        if let Some(name) = source.file_stem().filter(|_| source.is_file()) {
-            shell.cmd(built.join(name)).run()?;
-        }
+    let sources = shell.read_dir("crates/callboard/examples")?;
+    for name in sources.iter().filter_map(|source| source.file_stem()) {
+        shell.cmd(built.join(name)).run()?;
     }
     Ok(())
 }

@@ -55,3 +55,11 @@ struct ClusterManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/families.md")]
 struct FamiliesManual;
+
+#[cfg(all(doctest, feature = "nats", feature = "redis"))]
+#[doc = include_str!("../../../docs/deployment.md")]
+struct DeploymentManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -1,6 +1,9 @@
 //! An actor that writes down each of its turns, in one file that all its lives in all processes
 //! share. The order of that file's lines shows whether two lives ever ran at once.
 
+#[path = "../../../crates/callboard/examples/balances/account.rs"]
+pub mod account;
+
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;

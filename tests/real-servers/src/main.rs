@@ -1,4 +1,6 @@
 //! A node that hosts witnesses: `real-servers CLUSTER DIARY NATS [REDIS]`.
+//!
+//! `LOG` is its log filter. With `ACCOUNTS` set, it hosts accounts too.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -6,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use callboard::cluster::NodeState;
 use callboard::prelude::*;
-use real_servers::{Diarist, Witness};
+use real_servers::{Diarist, Witness, account};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[tokio::main(flavor = "current_thread")]
@@ -25,6 +27,12 @@ async fn main() -> Result<()> {
     node.host(Witness, move |Entry { id, incarnation, .. }| {
         Ok(Diarist { key: id.key().to_owned(), incarnation, diary: Arc::clone(&diary) })
     });
+    if let (Some(url), Ok(_)) = (redis.first(), std::env::var("ACCOUNTS")) {
+        account::host(
+            &mut node,
+            redis::Client::open(url.as_str())?.get_connection_manager().await?,
+        );
+    }
     let node = node.start().await?;
     println!("serving");
 

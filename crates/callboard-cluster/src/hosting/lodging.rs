@@ -137,7 +137,8 @@ impl<B: Behavior> Lodging<B> {
     }
 
     async fn pump(self: Arc<Self>, node: Node) {
-        while let Some(Waiting { envelope, credit: (from, cost) }) = self.next_that_must_wait(&node) {
+        while let Some(Waiting { envelope, credit: (from, cost) }) = self.next_that_must_wait(&node)
+        {
             match self.enter(&node, envelope).await {
                 Ok(()) | Err(Envelope::Unbind(_) | Envelope::Stop(_)) => {}
                 Err(envelope) => {

@@ -4,13 +4,14 @@ use std::time::UNIX_EPOCH;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use callboard::cluster::Cluster;
 use callboard_servers::{Program, Server, poll};
 use nkeys::KeyPair;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::world::launch;
+use crate::world::{CLUSTER, launch, summon};
 
 const SECRET: &str = "s3cr@t/pass:word";
 const SECRET_IN_URL: &str = "s3cr%40t%2Fpass%3Aword";
@@ -196,4 +197,41 @@ async fn a_nats_credentials_file_works_however_it_was_saved() {
         log_in_with(&user.seed().unwrap()).await.unwrap_err().contains("NATS_CREDS is not usable")
     );
     assert!(trial.log_in(trial.urls("nats://", "redis://"), &[]).await.is_err());
+}
+
+#[tokio::test]
+async fn the_permissions_in_the_manual_are_enough() {
+    let manual = include_str!("../../../../docs/deployment.md").replace(".shop.", ".test.");
+    let blocks = manual.split("```text").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let rules: Vec<_> = blocks.map(|block| block.split_once("subscribe:").unwrap()).collect();
+    let subjects = |rule: &str| {
+        rule.split('"').skip(1).step_by(2).map(|it| format!("{it:?},")).collect::<String>()
+    };
+    let publish: String = rules.iter().map(|(publish, _)| subjects(publish)).collect();
+    let subscribe: String = rules.iter().map(|(_, subscribe)| subjects(subscribe)).collect();
+    let files = TempDir::new().unwrap();
+    let user = format!(
+        "user: u, password: p, permissions: {{ publish: [{publish}], subscribe: [{subscribe}] }}"
+    );
+    let settings = file(&files, "nats.conf", &format!("authorization {{ users: [{{ {user} }}] }}"));
+    let nats = Server::start_with(Program::Nats, &["-c", &settings]).unwrap();
+    let rights = "~callboard:{test}:* +info +script|load +evalsha +time +@hash";
+    let rights = format!("--user default off --user u on >p {rights}");
+    let redis = Server::start_with(Program::Redis, &rights.split(' ').collect::<Vec<_>>()).unwrap();
+    let [nats_url, redis_url] = [&nats, &redis].map(|server| server.url().replace("//", "//u:p@"));
+
+    // Neither store is vouched for, so this also shows that a first start waits out the hold.
+    let uses = async |name: &str, urls: Vec<String>| {
+        let mut host = launch(&files, name, &urls, &[("LOG", "warn")]);
+        host.line_after("serving").await.unwrap();
+        let cluster = Cluster::connect(CLUSTER, &urls[0], urls.get(1).map(String::as_str)).await;
+        let caller = cluster.unwrap().node("caller").start().await.unwrap();
+        summon(&caller, name).await;
+        host.stop().await.unwrap();
+        assert!(host.errors().contains("the store is new") && !host.errors().contains("iolation"));
+    };
+    tokio::join!(
+        uses("jetstream", vec![nats_url.clone()]),
+        uses("redis", vec![nats_url, redis_url])
+    );
 }

@@ -61,7 +61,7 @@ impl World {
 
     pub async fn host(&mut self) -> Process {
         let urls: Vec<_> = [&self.nats].into_iter().chain(&self.redis).map(Server::url).collect();
-        let mut host = self.launch(&urls, &[("LOG", "warn")]);
+        let mut host = self.launch(&urls, &[("LOG", "warn"), ("ACCOUNTS", "yes")]);
         host.line_after("serving").await.unwrap();
         host
     }
