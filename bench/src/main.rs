@@ -4,6 +4,7 @@ mod peers;
 mod table;
 mod workload;
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,7 @@ use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
-use crate::peers::{PEERS, Peer};
+use crate::peers::{PEERS, Peer, Run};
 
 const ROUNDS: usize = 5;
 const THREADS: [usize; 2] = [1, 2];
@@ -23,7 +24,7 @@ struct Options {
     /// Run only the workloads whose names start with this
     workload: Option<String>,
     /// Run only this contender
-    #[arg(long, value_parser = PossibleValuesParser::new(PEERS.map(|peer| peer.name)))]
+    #[arg(long, value_parser = PossibleValuesParser::new(BTreeSet::from(PEERS.map(|peer| peer.name))))]
     peer: Option<String>,
     /// Print one JSON object for each contender, workload and number of threads
     #[arg(long)]
@@ -49,8 +50,8 @@ fn main() -> Result<()> {
     let prefix = options.workload.as_deref().unwrap_or_default();
     let chosen = |peer: &&Peer| options.peer.as_ref().is_none_or(|name| name == peer.name);
     let peers: Vec<_> = PEERS.iter().filter(chosen).collect();
-    if let Some(threads) = options.once {
-        println!("{}", measure_here(peers[0], prefix, threads));
+    if let (Some(threads), Run::Here(run)) = (options.once, peers[0].run) {
+        println!("{}", measure_here(run, prefix, threads));
         return Ok(());
     }
 
@@ -84,7 +85,7 @@ fn main() -> Result<()> {
 /// The contenders take turns, so that a noisy moment falls on them all.
 fn compare(peers: &[&Peer], workload: &'static str, threads: usize) -> Result<Vec<Row>> {
     let able = peers.iter().filter(|peer| peer.workloads.contains(&workload));
-    let mut figures: Vec<_> = able.map(|peer| (peer.name, Vec::new())).collect();
+    let mut figures: Vec<_> = able.map(|peer| (*peer, Vec::new())).collect();
     for _ in 0..ROUNDS {
         for (peer, figures) in &mut figures {
             figures.push(measure_apart(peer, workload, threads)?);
@@ -94,27 +95,29 @@ fn compare(peers: &[&Peer], workload: &'static str, threads: usize) -> Result<Ve
     let rows = figures.into_iter().map(|(peer, mut figures)| {
         figures.sort_unstable();
         let (median, min, max) = (figures[ROUNDS / 2], figures[0], figures[ROUNDS - 1]);
-        Row { peer, workload, threads, unit, median, min, max }
+        Row { peer: peer.name, workload, threads, unit, median, min, max }
     });
     Ok(rows.collect())
 }
 
 /// Each measurement has a process to itself, so that none inherits another's heap.
-fn measure_apart(peer: &str, workload: &str, threads: usize) -> Result<u64> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args([workload, "--peer", peer, "--once"]);
-    if (peer, workload) == ("kameo", "pool") {
-        command = Command::new(env!("CARGO"));
-        command.current_dir(env!("CARGO_MANIFEST_DIR"));
-        command.args(["run", "--release", "--locked", "--package", "kameo-pool", "--"]);
-    }
-    let output = command.arg(threads.to_string()).output()?;
+fn measure_apart(peer: &Peer, workload: &str, threads: usize) -> Result<u64> {
+    let (name, threads) = (peer.name, &threads.to_string());
+    let output = match peer.run {
+        Run::Here(_) => Command::new(std::env::current_exe()?)
+            .args([workload, "--peer", name, "--once", threads])
+            .output()?,
+        Run::Package(package) => Command::new(env!("CARGO"))
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .args(["run", "--release", "--locked", "--package", package, name, workload, threads])
+            .output()?,
+    };
     let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{peer} failed {workload}: {errors}");
+    ensure!(output.status.success(), "{name} failed {workload}: {errors}");
     str::from_utf8(&output.stdout)?.trim().parse().context("reading a measurement")
 }
 
-fn measure_here(peer: &Peer, workload: &str, threads: usize) -> u64 {
+fn measure_here(run: fn(&str, usize) -> f64, workload: &str, threads: usize) -> u64 {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if panic.payload_as_str() != Some(workload::PLANNED) {
@@ -123,7 +126,7 @@ fn measure_here(peer: &Peer, workload: &str, threads: usize) -> u64 {
     }));
     // Speed is measured warm. Memory is measured cold, before the heap has room to spare.
     if workload != "idle" {
-        (peer.run)(workload, threads);
+        run(workload, threads);
     }
-    (peer.run)(workload, threads).round() as u64
+    run(workload, threads).round() as u64
 }

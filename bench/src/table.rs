@@ -1,21 +1,34 @@
-//! The results as a Markdown table.
+//! The results as Markdown tables.
 
 use crate::Row;
-use crate::peers::PEERS;
+use crate::peers::BETWEEN_NODES;
 
-const FRAMEWORKS: &[&str] = &["actix", "ractor", "kameo"];
+/// The frameworks in a table, and then what one would otherwise write by hand.
+type Rivals = (&'static [&'static str], &'static str);
+
+const IN_ONE_PROCESS: Rivals = (&["actix", "ractor", "kameo"], "tokio");
+const ACROSS_NODES: Rivals = (&["ractor_cluster"], "nats");
 
 pub fn render(rows: &[Row]) -> String {
-    let peers = PEERS.iter().map(|peer| peer.name);
+    let rivals = |row: &Row| {
+        if BETWEEN_NODES.contains(&row.workload) { ACROSS_NODES } else { IN_ONE_PROCESS }
+    };
+    let tables = rows.chunk_by(|a, b| rivals(a) == rivals(b));
+    tables.map(|rows| table(rows, rivals(&rows[0]))).collect::<Vec<_>>().join("\n")
+}
+
+fn table(rows: &[Row], (frameworks, by_hand): Rivals) -> String {
+    let peers = ["callboard"].iter().chain(frameworks).chain([&by_hand]).copied();
     let peers: Vec<_> = peers.filter(|name| rows.iter().any(|row| row.peer == *name)).collect();
-    let header = ["workload", "threads"].iter().chain(&peers).chain(&["vs frameworks", "vs tokio"]);
+    let ratios = ["vs frameworks", &format!("vs {by_hand}")];
+    let header = ["workload", "threads"].iter().chain(&peers).chain(&ratios);
     let mut lines = vec![header.map(ToString::to_string).collect::<Vec<_>>()];
 
     for case in rows.chunk_by(|a, b| (a.workload, a.threads) == (b.workload, b.threads)) {
         let of = |peer: &str| case.iter().find(|row| row.peer == peer);
         let mut line = vec![case[0].workload.to_owned(), case[0].threads.to_string()];
         line.extend(peers.iter().map(|peer| of(peer).map_or("-".to_owned(), figure)));
-        line.extend([FRAMEWORKS, &["tokio"]].map(|rivals| {
+        line.extend([frameworks, &[by_hand]].map(|rivals| {
             let lead = of("callboard").and_then(|ours| lead(ours, rivals, rows));
             lead.map_or("-".to_owned(), |lead| format!("{lead:.2}x"))
         }));

@@ -1,4 +1,4 @@
-//! Times kameo's pool on the given number of threads.
+//! Times kameo's pool on the number of threads in its last argument.
 //!
 //! It is a program of its own because `kameo_actors` switches on kameo's `tracing` feature, which
 //! would slow kameo in every other workload.
@@ -38,7 +38,8 @@ async fn pool() -> f64 {
 }
 
 fn main() {
-    let threads = std::env::args().nth(1).and_then(|it| it.parse().ok()).expect("a thread count");
+    let threads =
+        std::env::args().next_back().and_then(|it| it.parse().ok()).expect("a thread count");
     // The first run warms up, as for the other contenders.
     on_tokio(threads, pool());
     println!("{}", on_tokio(threads, pool()).round());

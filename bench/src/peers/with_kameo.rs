@@ -4,7 +4,18 @@ use std::time::{Duration, Instant};
 use crate::workload::*;
 use kameo::prelude::*;
 
-pub const WORKLOADS: &[&str] = ALL;
+pub const WORKLOADS: &[&str] = &[
+    "tell",
+    "tell_bounded",
+    "ask",
+    "pingpong",
+    "ring",
+    "fanin",
+    "spawn",
+    "idle",
+    "restart",
+    "restart_soft",
+];
 
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
