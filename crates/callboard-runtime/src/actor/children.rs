@@ -79,7 +79,7 @@ impl<B: Behavior> Ties<B> {
                 let (id, kind) = (cell.id(), TypeId::of::<C>());
                 let elder = ledger.youngest.replace(Youngest { id, kind, weight: actor.weight });
                 if let Some(predecessor) = elder.filter(|elder| elder.kind == kind) {
-                    actor.weight = predecessor.weight;
+                    actor.weight = predecessor.weight.inherited();
                 }
                 actor.schedule(cell);
             }

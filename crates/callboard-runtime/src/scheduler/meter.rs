@@ -28,6 +28,15 @@ impl Weight {
         self.0 < STRETCH / 4
     }
 
+    /// What a successor starts with. A short life may end before it is timed again, so one that
+    /// was quick when last timed counts as a further quick stretch.
+    pub(crate) fn inherited(mut self) -> Weight {
+        if self.0 < STRETCH {
+            self.learn(Duration::ZERO);
+        }
+        self
+    }
+
     pub(crate) fn learn(&mut self, stretch: Duration) {
         self.0 = if stretch > SLOW_STRETCH { STRETCH } else { (self.0 / 4).max(1) };
     }
@@ -57,6 +66,14 @@ impl Meter {
             since: None,
             share_over: false,
             slice_over: false,
+        }
+    }
+
+    /// Leaves out time that no actor used. Waking a thread can take a whole slow stretch, and an
+    /// actor that was blamed for it would cause the next waking.
+    pub(crate) fn restart_stretch(&mut self) {
+        if let Some((_, stretch)) = &mut self.since {
+            *stretch = Instant::now();
         }
     }
 

@@ -91,6 +91,7 @@ impl Worker<'_> {
         loop {
             if !job.weight().is_light() && self.others_wait() {
                 self.recruit();
+                meter.restart_stretch();
             }
             let unfinished = job.run(meter);
             if HAS_EARLIER.get() {
