@@ -93,14 +93,14 @@ impl<F> Actions<F> {
     }
 
     /// Adds an effect in place.
-    #[inline]
+    #[inline(always)]
     pub fn push<E>(&mut self, effect: E)
     where
         F: Includes<E>,
     {
         match self.first {
             None => self.first = Some(F::wrap(effect)),
-            Some(_) => self.rest.get_or_insert_default().push(F::wrap(effect)),
+            Some(_) => self.rest.get_or_insert_with(|| Vec::with_capacity(4)).push(F::wrap(effect)),
         }
     }
 

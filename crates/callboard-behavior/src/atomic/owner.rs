@@ -100,12 +100,12 @@ impl<F: Family> Owner<F> {
         self.stage == Stage::Serving
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn emit(&mut self, effect: FamilyEffect<F>) {
         self.actions.push(effect);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn output(&mut self, output: F::Output) {
         self.emit(FamilyEffect::Output(output));
     }
@@ -189,7 +189,7 @@ impl<F: Family> Owner<F> {
     }
 
     /// Enters a child's creation or end in the records. Returns whether it could happen now.
-    #[inline(always)]
+    #[inline]
     fn record(&mut self, attempt: Attempt, event: &ChildEvent<F::Child>) -> bool {
         if matches!(event, ChildEvent::Started { .. } | ChildEvent::Reported(_)) {
             return true;
@@ -227,7 +227,7 @@ impl<F: Family> Owner<F> {
 }
 
 /// One turn of any family.
-#[inline(always)]
+#[inline]
 pub(super) fn step<F: Rules>(
     family: &mut F,
     event: Event<Mail<F>, FamilyFact<F>>,
@@ -251,7 +251,7 @@ pub(super) fn step<F: Rules>(
     Ok(mem::replace(&mut family.owner().actions, Actions::cont()))
 }
 
-#[inline(always)]
+#[inline]
 fn hear<F: Rules>(family: &mut F, fact: FamilyFact<F>, now: &impl Now) -> Result<(), Parcel> {
     let fact = match fact {
         FamilyFact::DiagnosticRefused(fault) => {
@@ -337,7 +337,7 @@ macro_rules! family_behavior {
         type Effects = $crate::atomic::family::FamilyEffect<Self>;
         type Resources = $worker::Resources;
 
-        #[inline(always)]
+        #[inline]
         fn transition(
             &mut self,
             event: $crate::Event<Self::Mail, Self::Fact>,

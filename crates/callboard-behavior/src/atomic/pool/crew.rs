@@ -109,7 +109,7 @@ impl<F: Pool> Crew<F> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn fact(&mut self, fact: FamilyFact<F>, now: &impl Now) -> Result<(), Parcel> {
         match fact {
             FamilyFact::Child(attempt, crate::ChildEvent::Reported(completion))

@@ -34,7 +34,7 @@ impl<F: Pool> Crew<F> {
     }
 
     /// Accepts a job. A customer with a route is first sent `accepted`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn admit(
         &mut self,
         backlog: usize,
@@ -50,7 +50,7 @@ impl<F: Pool> Crew<F> {
         self.place(backlog, Job { id, payload, customer, last_seat: None, interruptions: 0 });
     }
 
-    #[inline(always)]
+    #[inline]
     fn place(&mut self, backlog: usize, job: Job<F>) {
         match self.idle_for(backlog) {
             Some(seat) => {
@@ -62,7 +62,7 @@ impl<F: Pool> Crew<F> {
     }
 
     /// Gives a free worker the oldest job that it may take.
-    #[inline(always)]
+    #[inline]
     pub(super) fn employ(&mut self, seat: usize) {
         let backlog = self.backlog_of(seat);
         match self.backlogs[backlog].pop() {
@@ -71,7 +71,7 @@ impl<F: Pool> Crew<F> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn assign(&mut self, at: usize, mut job: Job<F>) {
         let seat = &mut self.seats[at];
         let worker = seat.worker.as_ref().and_then(|it| Some((it.attempt, it.ready()?.clone())));
@@ -84,12 +84,12 @@ impl<F: Pool> Crew<F> {
         self.owner.emit(FamilyEffect::Send(attempt, Tell { to, message }));
     }
 
-    #[inline(always)]
+    #[inline]
     fn take_work(&mut self, seat: usize, token: u64) -> Option<Job<F>> {
         self.seats[seat].work.take_if(|(issued, _)| *issued == token).map(|(_, job)| job)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn complete(
         &mut self,
         seat: usize,

@@ -137,7 +137,7 @@ macro_rules! for_every_pool {
     )*};
 }
 
-#[inline(always)]
+#[inline]
 fn submit<F, R, J, O>(crew: &mut Crew<F>, request: u64, payload: J, customer: Customer<F>)
 where
     F: Pool<Role = R, Job = J, Result = O, Key = (), Reply = FifoReply<R, J, O>>,
@@ -161,7 +161,7 @@ for_every_pool! {
     impl Rules {
         crew_rules!();
 
-        #[inline(always)]
+        #[inline]
         fn command(&mut self, command: Self::Mail) {
             match command {
                 FifoCommand::Submit { request, payload, reply_to } => {
@@ -174,7 +174,7 @@ for_every_pool! {
             }
         }
 
-        #[inline(always)]
+        #[inline]
         fn fact(&mut self, fact: FamilyFact<Self>, now: &impl Now) -> Result<(), Parcel> {
             self.crew.fact(fact, now)
         }

@@ -57,7 +57,7 @@ pub enum PoolOutput<F: Pool> {
 }
 
 impl<F: Pool> Effect<F> for PoolOutput<F> {
-    #[inline(always)]
+    #[inline]
     fn perform(self, scope: &mut impl Scope<F>) {
         match self {
             PoolOutput::Customer(tell) => tell.perform(scope),
@@ -96,7 +96,7 @@ impl<F: Pool> Customer<F> {
     }
 
     /// The effect that tells the customer how its job ended.
-    #[inline(always)]
+    #[inline]
     pub(super) fn settle(self, outcome: Outcome<F>) -> PoolOutput<F> {
         let to = match self {
             Customer::Route(to) => {
@@ -154,7 +154,7 @@ impl<F: Pool> Backlog<F> {
         self.retries.len() + self.fresh.len()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn push(&mut self, job: Job<F>) {
         match job.last_seat {
             None => self.fresh.push_back(job),
@@ -162,7 +162,7 @@ impl<F: Pool> Backlog<F> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn pop(&mut self) -> Option<Job<F>> {
         if self.retries.is_empty() {
             return self.fresh.pop_front();
