@@ -5,7 +5,7 @@ use crate::workload::*;
 use actix::prelude::*;
 
 pub const WORKLOADS: &[&str] =
-    &["tell", "tell_bounded", "ask", "pingpong", "ring", "fanin", "spawn", "idle"];
+    &["tell", "tell_bounded", "ask", "pingpong", "ring", "fanin", "spawn", "idle", "restart_soft"];
 
 /// The second thread, if there is one.
 struct Far(Option<Arbiter>);
@@ -28,6 +28,7 @@ pub fn run(workload: &str, threads: usize) -> f64 {
             "ring" => ring(&far, RING).await,
             "fanin" => fanin(&far).await,
             "spawn" | "idle" => spawn(&far, workload == "idle").await,
+            "restart_soft" => restart(&far).await,
             _ => unreachable!("not one of this peer's workloads"),
         };
         if let Some(arbiter) = far.0 {
@@ -159,4 +160,29 @@ async fn spawn(far: &Far, idle: bool) -> f64 {
     drop(all);
     GONE.wait().await;
     spawn_result(idle, grew, t)
+}
+
+struct Fragile;
+message!(Crash() -> ());
+actors!(Fragile);
+on!(Fragile, Crash -> (), |self, _, context| context.stop());
+impl Supervised for Fragile {
+    fn restarting(&mut self, _: &mut Context<Self>) {
+        DONE.hit();
+    }
+}
+
+/// actix supervises only `stop`, never a panic, and keeps the old state in place of a new actor.
+async fn restart(far: &Far) -> f64 {
+    let child = match &far.0 {
+        Some(arbiter) => Supervisor::start_in_arbiter(&arbiter.handle(), |_| Fragile),
+        None => Supervisor::start(|_| Fragile),
+    };
+    let t = Instant::now();
+    for _ in 0..RESTARTS {
+        DONE.arm(1);
+        child.do_send(Crash());
+        DONE.wait().await;
+    }
+    rate(RESTARTS, t)
 }

@@ -142,7 +142,7 @@ fn a_restart_and_a_query_do_not_slow_with_the_number_of_roles() {
 }
 
 #[test]
-fn an_entry_s_life_does_not_slow_with_the_number_of_entries() {
+fn the_life_of_an_entry_does_not_slow_with_the_number_of_entries() {
     assert_scales(|size| {
         let (capacity, exits) = (EntryCapacity::new(usize::MAX).unwrap(), UnexpectedExit::Retire);
         let mut driver = Driver::new(dynamic(

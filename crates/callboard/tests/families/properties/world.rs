@@ -247,7 +247,6 @@ impl<F: Family<Child: Simulated>> World<F> {
             Spawn(attempt, child) => self.spawn(attempt, *child, dice),
             Send(attempt, tell) => self.deliver(attempt, tell),
             Stop(id) => {
-                // A family that is confirming an exit knows better than to ask.
                 let child = self.child_with(id).expect("only a child is asked to stop");
                 assert!(child.known_to_exist, "a child was asked to stop before it existed");
                 assert!(!std::mem::replace(&mut child.asked_to_stop, true), "asked twice to stop");
