@@ -1,5 +1,5 @@
 //! What it takes to test a pool worker alone, or to drive a supervisor or a pool with a
-//! [`Fold`](crate::Fold). An application has no other way to these.
+//! [`Fold`]. An application has no other way to these.
 
 use callboard_behavior::atomic::plumbing;
 #[doc(inline)]
