@@ -1,5 +1,7 @@
 //! The project's own commands: `cargo xtask --help`.
 
+mod contracts;
+
 use anyhow::Result;
 use clap::Parser;
 use xshell::{Shell, cmd};
@@ -11,6 +13,8 @@ enum Task {
     Test,
     /// Run the linters alone
     Lint,
+    /// Time `callboard check` and the official AsyncAPI parser
+    BenchContracts,
     /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
     #[command(disable_help_flag = true)]
     Bench {
@@ -24,6 +28,7 @@ fn main() -> Result<()> {
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
         Task::Test => lint(&shell).and_then(|()| test(&shell)),
+        Task::BenchContracts => contracts::bench(&shell),
         Task::Lint => lint(&shell),
         Task::Bench { arguments } => {
             shell.change_dir("bench");

@@ -1,6 +1,14 @@
 //! The `callboard` command. Each subcommand is a module with an `Args` and its `run`.
 
+mod bundle;
+mod check;
 mod cluster;
+mod diff;
+mod docs;
+mod explain;
+mod generate;
+mod schema;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -13,6 +21,20 @@ const WRONG_CALL: u8 = 2;
 #[derive(Parser)]
 #[command(name = "callboard", version)]
 enum Command {
+    /// Check contracts, and report everything that is wrong
+    Check(check::Args),
+    /// Say in plain sentences what a contract's interactions do
+    Explain(explain::Args),
+    /// Write a contract's documentation, as HTML or Markdown
+    Docs(docs::Args),
+    /// Compare two versions of a contract; fail on a breaking change
+    Diff(diff::Args),
+    /// Put a contract's files into one document
+    Bundle(bundle::Args),
+    /// Generate payload types and subjects, in Rust or TypeScript
+    Generate(generate::Args),
+    /// Print the interaction profile's JSON Schema, for editors
+    Schema(schema::Args),
     /// Show and repair a running cluster
     Cluster(cluster::Args),
 }
@@ -20,6 +42,13 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Command::Check(args) => args.run(),
+            Command::Explain(args) => args.run(),
+            Command::Docs(args) => args.run(),
+            Command::Diff(args) => args.run(),
+            Command::Bundle(args) => args.run(),
+            Command::Generate(args) => args.run(),
+            Command::Schema(args) => args.run(),
             Command::Cluster(args) => args.run(),
         }
     }
@@ -27,6 +56,10 @@ impl Command {
 
 fn main() -> ExitCode {
     Command::try_parse().map_or_else(|wrong| wrong.exit(), Command::run).unwrap_or_else(|error| {
+        if let Some(terminal::Refused(report, status)) = error.downcast_ref() {
+            terminal::show(report);
+            return *status;
+        }
         eprintln!("error: {error:#}");
         ExitCode::from(WRONG_CALL)
     })

@@ -6,6 +6,8 @@
 pub mod atomic;
 #[cfg(feature = "cluster")]
 pub mod cluster;
+#[cfg(feature = "contract")]
+pub mod contract;
 #[cfg(feature = "gateway")]
 pub mod gateway;
 
@@ -63,3 +65,7 @@ struct DeploymentManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "contract"))]
+#[doc = include_str!("../../../docs/contracts.md")]
+struct ContractsManual;

@@ -1,0 +1,106 @@
+//! The contract commands: what they print, and their exit statuses.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const REVIEW: &str = include_str!("../../../contracts/review.yaml");
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Folder {
+        let folder = Folder(TempDir::new().unwrap());
+        fs::create_dir(folder.0.path().join("contracts")).unwrap();
+        folder.write("contracts/review.yaml", REVIEW);
+        folder.write("contracts/patterns.yaml", include_str!("../../../contracts/patterns.yaml"));
+        folder.write("wrong.yaml", &REVIEW.replace("quorum: 2", "quorum: 0"));
+        folder
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        fs::write(self.0.path().join(file), text).unwrap();
+    }
+
+    fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.0.path().join(file)).unwrap()
+    }
+
+    /// Runs a command that must end with `status`, and gives its standard output and error.
+    #[track_caller]
+    fn run(&self, arguments: &str, status: i32) -> [String; 2] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_callboard"));
+        let output = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
+        let texts = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {texts:?}");
+        texts
+    }
+}
+
+#[test]
+fn the_commands_in_the_manual_succeed() {
+    let (folder, manual) = (Folder::new(), include_str!("../../../docs/contracts.md"));
+    let commands = manual.lines().filter_map(|line| line.strip_prefix("$ callboard "));
+    commands.for_each(|arguments| _ = folder.run(arguments, 0));
+    assert!(folder.read("target/patterns.html").starts_with("<!doctype html>"));
+}
+
+#[test]
+fn check_prints_each_format() {
+    let folder = Folder::new();
+    let print =
+        |format: &str| folder.run(&format!("check wrong.yaml --format {format}"), 1)[0].clone();
+    assert!(print("text").starts_with("error[invalid-threshold]"));
+    assert!(
+        print("github")
+            .starts_with("::error file=wrong.yaml,line=70,col=27,title=invalid-threshold::")
+    );
+    let [json, sarif] = ["json", "sarif"].map(|it| print(it).parse::<Value>().unwrap());
+    assert_eq!(json["diagnostics"][0]["line"], 70);
+    assert_eq!(sarif["runs"][0]["results"][0]["ruleId"], "invalid-threshold");
+}
+
+#[test]
+fn an_empty_file_is_invalid_and_a_missing_one_does_not_hide_the_others() {
+    let folder = Folder::new();
+    folder.write("empty.yaml", "");
+    assert!(folder.run("check empty.yaml", 1)[0].contains("the file is empty"));
+    let [out, errors] = folder.run("check missing.yaml wrong.yaml", 2);
+    assert!(out.contains("invalid-threshold") && errors.contains("missing.yaml"));
+}
+
+#[test]
+fn nothing_is_made_from_an_invalid_contract() {
+    let folder = Folder::new();
+    for command in ["explain", "docs", "bundle", "generate rust --out out"] {
+        let [out, errors] = folder.run(&format!("{command} wrong.yaml"), 1);
+        assert!(out.is_empty() && errors.contains("invalid-threshold"));
+    }
+    folder.run("diff contracts/review.yaml wrong.yaml", 2);
+}
+
+#[test]
+fn diff_fails_on_a_breaking_change_and_if_strict_on_an_unknown_one() {
+    let folder = Folder::new();
+    folder.write("breaking.yaml", &REVIEW.replace("review.result.", "review.answer."));
+    folder.write("unknown.yaml", &REVIEW.replace("lateResults: record", ""));
+    assert!(folder.run("diff contracts/review.yaml breaking.yaml", 1)[0].starts_with("breaking: "));
+    assert!(folder.run("diff contracts/review.yaml unknown.yaml", 0)[0].starts_with("unknown: "));
+    folder.run("diff contracts/review.yaml unknown.yaml --strict", 1);
+}
+
+#[test]
+fn stale_code_is_noticed_and_no_source_is_overwritten() {
+    let folder = Folder::new();
+    folder.run("generate rust contracts/patterns.yaml --out .", 0);
+    folder.run("generate rust contracts/review.yaml --out . --check", 1);
+    folder.write("contract.rs", "// Mine.");
+    folder.run("generate rust contracts/review.yaml --out .", 2);
+    folder.run("bundle contracts/review.yaml --out contracts/review.yaml", 2);
+    assert_eq!(
+        [folder.read("contract.rs"), folder.read("contracts/review.yaml")],
+        ["// Mine.", REVIEW]
+    );
+}

@@ -1,0 +1,73 @@
+//! Messages, and their examples.
+
+use super::{Api, Reader, description, inherited};
+use crate::findings::Code;
+use crate::model::Message;
+use crate::schema::{Schema, json_schema};
+use crate::source::{Node, tokens};
+
+impl<'t> Reader<'t> {
+    pub(super) fn message(&mut self, api: Api<'t>, written: Node<'t>) -> Message {
+        let node = written.resolved();
+        if let Some(known) = self.messages.get(&(api.root.id, node.id)) {
+            return known.clone();
+        }
+        let text = |path| inherited(node, path).and_then(Node::text).map(str::to_owned);
+        let examples: Vec<_> = inherited(node, "examples")
+            .into_iter()
+            .flat_map(Node::children)
+            .map(Node::resolved)
+            .collect();
+        // Traits are merged into a message, so its headers are those of all of them.
+        let layers = node.each("traits").map(Node::resolved).chain([node]);
+        let message = Message {
+            name: if node.name().is_empty() { written.name() } else { node.name() }.to_owned(),
+            description: description(node),
+            content_type: text("contentType").or_else(|| api.root.read("defaultContentType")),
+            payload: Schema::new(self.tree, node.written("payload")),
+            headers: Schema::new(self.tree, layers.filter_map(|layer| layer.written("headers"))),
+            correlation_id: text("correlationId/location"),
+            examples: examples
+                .iter()
+                .filter_map(|it| serde_json::from_value(it.to_json()).ok())
+                .collect(),
+            id: node.id,
+        };
+        self.check_examples(&examples, "payload", &message.payload);
+        self.check_examples(&examples, "headers", &message.headers);
+        self.messages.insert((api.root.id, node.id), message.clone());
+        message
+    }
+
+    fn check_examples(&mut self, examples: &[Node<'t>], part: &str, schema: &Schema) {
+        let mut values = examples.iter().filter_map(|example| example.get(part)).peekable();
+        let is_foreign = schema.node().is_some_and(|node| json_schema(node).is_err());
+        let Some(first) = values.peek().filter(|_| !is_foreign) else { return };
+        let validator = match schema.validator() {
+            Ok(validator) => validator,
+            Err(_) if self.found.has_errors() => return,
+            Err(why) => {
+                let message = format!("this example cannot be checked: {why}");
+                return self.found.warn(
+                    Code::TypeMismatch,
+                    first.span(),
+                    message,
+                    "simplify the schema",
+                );
+            }
+        };
+        for value in values {
+            if let Err(violation) = validator.validate(&value.to_json()) {
+                let culprit =
+                    tokens(&violation.pointer).try_fold(value, |at, key| at.written(&key));
+                let message = format!("this example breaks its schema: {}", violation.message);
+                self.found.warn(
+                    Code::TypeMismatch,
+                    culprit.unwrap_or(value).span(),
+                    message,
+                    "correct the example or the schema",
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Every parameter of an interaction's addresses gets a value that it can hold.
+
+use super::Reader;
+use crate::findings::Code;
+use crate::model::{Interaction, Members};
+use crate::source::Node;
+use crate::subject::{Domain, Subject, Token};
+
+/// The parameters that the executor fills.
+const FILLED: [&str; 3] = ["peer", "coordinator", "ticket"];
+
+impl<'t> Reader<'t> {
+    /// The subjects of the operations that an interaction names, with the field that names each.
+    pub(super) fn used_subjects(
+        &self,
+        node: Node<'t>,
+        interaction: &Interaction,
+    ) -> Vec<(&'static str, Subject)> {
+        let via = interaction.cancel.as_ref().map(|cancel| &cancel.via);
+        let named = [
+            ("request", interaction.request.as_ref()),
+            ("result", interaction.result.as_ref()),
+            ("cancel/via", via),
+        ];
+        let subject = |(path, name): (&'static str, Option<&String>)| {
+            let name = name.filter(|_| self.are_sound(node, &[path]))?;
+            Some((path, self.contract.channel_of(name).subject.clone()?))
+        };
+        named.into_iter().filter_map(subject).collect()
+    }
+
+    pub(super) fn check_addresses(&mut self, node: Node<'t>, interaction: &Interaction) {
+        for (path, subject) in self.used_subjects(node, interaction) {
+            let parameters: Vec<_> = parameters(&subject).collect();
+            let needed = if path == "result" { &FILLED[..] } else { &FILLED[..1] };
+            let missing: Vec<_> = needed
+                .iter()
+                .filter(|it| !parameters.iter().any(|(name, _)| name == *it))
+                .collect();
+            if !missing.is_empty() {
+                let missing =
+                    crate::text::names(missing.iter().map(|name| format!("{{{name}}}")), "and");
+                let help =
+                    "a request needs `{peer}`, and a result also `{coordinator}` and `{ticket}`";
+                self.error(
+                    Code::UnboundParameter,
+                    node,
+                    path,
+                    format!("the address `{subject}` lacks {missing}"),
+                    help,
+                );
+            }
+            if path == "result" && subject.has_wildcard() {
+                let message =
+                    format!("peers send their results to `{subject}`, which has a wildcard");
+                self.error(
+                    Code::PublishWildcard,
+                    node,
+                    path,
+                    message,
+                    "replace the wildcard by a `{parameter}`",
+                );
+            }
+            for (name, domain) in parameters {
+                match name {
+                    "peer" => self.check_peers(node, interaction, domain),
+                    _ if FILLED.contains(&name) => {}
+                    _ if interaction.inputs.contains_key(name) => {
+                        self.check_input(node, interaction, name, name, domain)
+                    }
+                    _ if self.has_sound_names(node, "inputs") => {
+                        let message = format!("nothing fills `{{{name}}}` in `{subject}`");
+                        self.error(
+                            Code::UnboundParameter,
+                            node,
+                            path,
+                            message,
+                            format!("add `{name}` to `inputs`"),
+                        );
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn check_peers(&mut self, node: Node<'t>, interaction: &Interaction, domain: &Domain) {
+        if let Members::Peer(input) = &interaction.audience.members {
+            self.check_input(node, interaction, input, "peer", domain);
+        }
+        let in_branches = node.each("distribute/branches").filter_map(|branch| branch.get("peer"));
+        for peer in node.each("audience/peers").chain(in_branches) {
+            if let Some(name) = peer.text().filter(|name| !domain.contains(name)) {
+                let message = format!("`{name}` cannot fill `{{peer}}`");
+                self.found.error(
+                    Code::InvalidValue,
+                    peer.span(),
+                    message,
+                    format!("a peer is {domain}"),
+                );
+            }
+        }
+    }
+
+    fn check_input(
+        &mut self,
+        node: Node<'t>,
+        interaction: &Interaction,
+        input: &str,
+        parameter: &str,
+        domain: &Domain,
+    ) {
+        let written = node
+            .get("inputs")
+            .and_then(|inputs| inputs.get(input))
+            .filter(|it| !self.found.is_flawed(*it));
+        let Some((written, given)) = written.zip(interaction.inputs.get(input)) else { return };
+        if Domain::common_value(&[given, domain]).is_none() {
+            let message =
+                format!("no value of `{input}` can fill `{{{parameter}}}`, which is {domain}");
+            self.found.error(
+                Code::TypeMismatch,
+                written.span(),
+                message,
+                "give the two the same domain",
+            );
+        }
+    }
+}
+
+fn parameters(subject: &Subject) -> impl Iterator<Item = (&str, &Domain)> {
+    subject.tokens().iter().filter_map(|token| match token {
+        Token::Parameter(name, domain) => Some((name.as_str(), &**domain)),
+        _ => None,
+    })
+}

@@ -1,0 +1,111 @@
+//! A checked contract. Every name in it is declared, and every default is filled in.
+
+mod api;
+mod audience;
+mod completion;
+mod deployment;
+mod interaction;
+mod pipeline;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub use api::{Action, Channel, Example, Message, Operation, Parameter, Reply};
+pub use audience::{
+    Audience, Authorize, Checkpoint, Inclusion, Members, Membership, OnRevoke, Undersized,
+};
+pub use completion::{
+    Aggregate, Cancel, CancelBy, CancelMode, Completion, Count, Deadline, LateResults, OnTimeout,
+    Quorum, Remaining, Success,
+};
+pub use deployment::{Port, PortKind, Retention, Storage, Stream};
+pub use interaction::{
+    Anycast, Backoff, Branch, Delivery, Distribution, Interaction, OnPartialDispatch, Retry, Select,
+};
+pub use pipeline::{Pipeline, Stage, StagePayload, Work};
+
+use crate::report::Report;
+use crate::source::{Id, Node, Tree};
+use crate::subject::Domain;
+
+/// A contract in which `callboard check` found no error. There is no other way to get one.
+///
+/// Maps keep the order of the document. In a companion manifest, channels and operations are named
+/// `alias.name`.
+#[derive(Clone)]
+pub struct Contract {
+    /// `info.title`, or a manifest's file name.
+    pub title: String,
+    /// `info.version`. A manifest has none.
+    pub version: Option<String>,
+    /// `info.description`.
+    pub description: Option<String>,
+    /// The channels.
+    pub channels: IndexMap<String, Channel>,
+    /// The operations.
+    pub operations: IndexMap<String, Operation>,
+    /// The named types of tokens.
+    pub domains: IndexMap<String, Arc<Domain>>,
+    /// What the deployment supplies.
+    pub ports: IndexMap<String, Port>,
+    /// The JetStream streams that are expected.
+    pub streams: IndexMap<String, Stream>,
+    /// The interactions.
+    pub interactions: IndexMap<String, Interaction>,
+    /// The pipelines. None has an interaction's name.
+    pub pipelines: IndexMap<String, Pipeline>,
+    /// What the check found short of an error.
+    pub warnings: Report,
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) root: Id,
+    /// The root of each AsyncAPI document, by its alias. A lone document's alias is empty.
+    pub(crate) apis: IndexMap<String, Id>,
+}
+
+impl Contract {
+    /// The channel of an operation.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such operation. Every name in the contract itself is safe.
+    pub fn channel_of(&self, operation: &str) -> &Channel {
+        &self.channels[&self.operations[operation].channel]
+    }
+
+    /// Every file that it was read from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.tree.files.iter().map(|file| file.path.as_path())
+    }
+
+    pub(crate) fn empty(tree: &Arc<Tree>, root: Id) -> Contract {
+        Contract {
+            title: String::new(),
+            version: None,
+            description: None,
+            channels: IndexMap::new(),
+            operations: IndexMap::new(),
+            domains: IndexMap::new(),
+            ports: IndexMap::new(),
+            streams: IndexMap::new(),
+            interactions: IndexMap::new(),
+            pipelines: IndexMap::new(),
+            warnings: Report::default(),
+            tree: tree.clone(),
+            root,
+            apis: IndexMap::new(),
+        }
+    }
+
+    pub(crate) fn node(&self, id: Id) -> Node<'_> {
+        self.tree.node(id)
+    }
+}
+
+impl fmt::Debug for Contract {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Contract").field("title", &self.title).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,59 @@
+//! What is generated, and what is refused.
+
+use callboard_contract::{Code, Target};
+
+use crate::{carrying, document, example, examples, toolchain, valid};
+
+#[test]
+fn the_examples_compile_in_both_languages_and_pass_the_same_json() {
+    let project = toolchain::Project::new("examples", &examples());
+    project.add_usage();
+    assert!(project.check() >= 20);
+}
+
+#[test]
+fn a_nullable_string_is_string_or_null() {
+    let code = example("awkward").generate(Target::TypeScript).unwrap().text;
+    assert!(code.contains("  byList: string | null;\n  byOneOf: string | null;\n"), "{code}");
+}
+
+#[test]
+fn a_message_has_one_type_and_two_schemas_have_two() {
+    let types = example("awkward").generate(Target::Rust).unwrap().payload_types;
+    let of = |channel: &str, key: &str| types[&(channel.to_owned(), key.to_owned())].as_str();
+    assert_eq!([of("echoes", "names"), of("again", "names")], ["Names", "Names"]);
+    assert_eq!([of("echoes", "first"), of("echoes", "second")], ["Twin", "Twin2"]);
+}
+
+#[test]
+fn the_same_contract_gives_the_same_code() {
+    for target in [Target::Rust, Target::TypeScript] {
+        assert_eq!(example("awkward").generate(target), example("awkward").generate(target));
+    }
+}
+
+#[test]
+fn what_cannot_be_generated_is_pointed_at() {
+    let refused = [
+        (
+            carrying(
+                "send",
+                "{ schemaFormat: 'application/vnd.apache.avro;version=1.9.0', schema: { type: string } }",
+            ),
+            8,
+        ),
+        (carrying("send", "{ allOf: [{ type: string }, { type: integer }] }"), 8),
+        (document("channels:\n  c: { address: '{a}-{b}', parameters: { a: {}, b: {} } }"), 4),
+    ];
+    for (text, line) in refused {
+        let report = valid(&text).generate(Target::Rust).unwrap_err();
+        assert!(
+            report
+                .diagnostics
+                .iter()
+                .map(|it| (it.code, it.line))
+                .eq([(Code::CannotGenerate, line)]),
+            "{report}"
+        );
+    }
+}

@@ -1,0 +1,31 @@
+//! Uses the code that is generated from the project's own contracts. `usage.ts` makes the same checks.
+
+use generated::awkward::{EchoesSubject, Names, Region, Shape, Slug};
+use generated::review::{PeerId, ReviewRequestsSubject};
+
+fn main() {
+    let subject = ReviewRequestsSubject { peer: "ana".parse().unwrap() };
+    assert_eq!(subject.render(), "review.request.ana");
+    assert_eq!(ReviewRequestsSubject::parse("review.request.ana"), Ok(subject));
+    assert_eq!(ReviewRequestsSubject::EVERYONE, "review.request.*");
+    for peer in ["", "a.b", "*", ">", "Ana", "a b", "ana\n", &"a".repeat(33)] {
+        assert!(peer.parse::<PeerId>().is_err());
+        assert!(ReviewRequestsSubject::parse(&format!("review.request.{peer}")).is_err());
+    }
+
+    let echo = EchoesSubject::parse("echo.id_0f.eu.id_0f.end").unwrap();
+    assert_eq!((echo.r#type.as_str(), echo.region), ("id_0f", Region::Eu));
+    assert_eq!(echo.render(), "echo.id_0f.eu.id_0f.end");
+    assert!(EchoesSubject::parse("echo.id_0f.eu.id_1f.end").is_err());
+    assert!(EchoesSubject::parse("echo.id_0f.mars.id_0f.end").is_err());
+
+    let json = r#"{"type":"t","self":"s","static":"c","2fa":true,"a-b":1,"a_b":2}"#;
+    let names: Names = serde_json::from_str(json).unwrap();
+    assert_eq!((names.a_b, names.a_b_2, names.field_2fa), (1, 2, true));
+    assert_eq!(serde_json::to_string(&names).unwrap(), json);
+
+    let square = serde_json::from_str(r#"{"kind":"square","size":2}"#);
+    assert!(matches!(square, Ok(Shape::Square(_))));
+    assert!(serde_json::from_str::<Slug>(r#""fine""#).is_ok());
+    assert!(serde_json::from_str::<Slug>(r#""Not fine""#).is_err());
+}
