@@ -28,7 +28,7 @@ fn courier_entry_spot(
     entry: Entry<Courier>,
     keep_offers: Duration,
 ) -> Result<CourierActor, InvalidName> {
-    Ok(CourierActor::new(entry.id.key().parse()?, keep_offers))
+    Ok(CourierActor::new(entry.id.key().parse().map_err(|_| InvalidName)?, keep_offers))
 }
 
 /// One courier, whether or not it is connected.
