@@ -12,7 +12,9 @@ const SLOW_STRETCH: Duration = Duration::from_micros(20);
 const STRETCHES_PER_SHARE: u32 = 8;
 /// A worker gives way to Tokio's other tasks after this long.
 const SLICE: Duration = Duration::from_micros(200);
-/// The same limit as a count, for a clock that is paused.
+/// Slices that begin within this of each other are brisk. It allows for waking a thread between them.
+const BRISK: Duration = Duration::from_micros(50);
+/// [`SLICE`] as a count, for a clock that is paused.
 const STRETCHES_PER_SLICE: u32 = 512;
 
 /// What one turn of an actor counts for. It is learned: slow actors are timed after every turn, and
@@ -53,9 +55,12 @@ pub(crate) struct Meter {
 
 impl Meter {
     /// Keeps the weight so far, or an actor that has one turn to a slice would never be timed.
-    pub(crate) fn begin_slice(&mut self) {
+    /// Returns whether the slice is [`BRISK`].
+    pub(crate) fn begin_slice(&mut self) -> bool {
         let now = Instant::now();
+        let is_brisk = self.since.is_some_and(|(last, _)| now < last + BRISK);
         *self = Meter { weight: self.weight, since: Some((now, now)), ..Self::single_turn() };
+        is_brisk
     }
 
     #[inline]

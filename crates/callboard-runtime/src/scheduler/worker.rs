@@ -4,6 +4,8 @@ use std::future::poll_fn;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll};
 
+use tokio::task::coop;
+
 use super::{Job, Meter, Scheduler};
 
 thread_local! {
@@ -25,9 +27,14 @@ pub(crate) fn is_on_worker(scheduler: &Scheduler) -> bool {
 #[inline]
 pub(crate) fn run_next(job: Job) {
     if let Some(earlier) = NEXT.replace(Some(job)) {
-        EARLIER.with_borrow_mut(|jobs| jobs.push(earlier));
-        HAS_EARLIER.set(true);
+        set_aside(earlier);
     }
+}
+
+#[inline(never)]
+fn set_aside(job: Job) {
+    EARLIER.with_borrow_mut(|jobs| jobs.push(job));
+    HAS_EARLIER.set(true);
 }
 
 /// The life of one worker, until the scheduler closes.
@@ -51,7 +58,7 @@ impl Worker<'_> {
     fn poll_slice(&mut self, meter: &mut Meter, cx: &mut Context<'_>) -> Poll<bool> {
         self.get_up();
         let outer = SCHEDULER.replace(self.scheduler.key());
-        meter.begin_slice();
+        let is_brisk = meter.begin_slice();
         while !meter.slice_over()
             && let Some(job) = self.find_job()
         {
@@ -72,7 +79,11 @@ impl Worker<'_> {
             return Poll::Ready(!lobby.closed);
         }
         lobby.sleepers.push((self.index, cx.waker().clone()));
+        drop(lobby);
         self.asleep = true;
+        if is_brisk && self.scheduler.queues.len() > 1 {
+            spend_budget(cx);
+        }
         Poll::Pending
     }
 
@@ -107,7 +118,8 @@ impl Worker<'_> {
     }
 
     fn enqueue(&self, jobs: impl IntoIterator<Item = Job>) {
-        self.scheduler.queues[self.index].lock().extend(jobs);
+        let mut queue = self.scheduler.queues[self.index].lock();
+        jobs.into_iter().for_each(|job| queue.push_back(job));
     }
 
     fn queued(&self) -> usize {
@@ -150,7 +162,7 @@ impl Worker<'_> {
         let (before, after) = self.scheduler.queues.split_at(self.index);
         after[1..].iter().chain(before).find_map(|queue| {
             let mut queue = queue.lock();
-            let kept = queue.len() / 2;
+            let kept = (!queue.is_empty()).then(|| queue.len() / 2)?;
             let mut stolen: VecDeque<Job> = queue.drain(kept..).collect();
             drop(queue);
             let first = stolen.pop_front()?;
@@ -167,6 +179,19 @@ impl Worker<'_> {
             // Tokio keeps the task woken last for this thread, where it would wait for this worker.
             // A newer task pushes it out to where another thread can take it.
             tokio::spawn(async {});
+        }
+    }
+}
+
+/// Sends a task that the slice woke to this thread's queue, where Tokio would have run it next.
+///
+/// When two tasks keep waking each other, Tokio wakes a second thread at every fourth poll, which
+/// costs more than their work. It does not if the budget that they share has run out first.
+fn spend_budget(cx: &mut Context<'_>) {
+    const BUDGET: usize = 128;
+    for _ in (0..BUDGET).take_while(|_| coop::has_budget_remaining()) {
+        if let Poll::Ready(unit) = coop::poll_proceed(cx) {
+            unit.made_progress();
         }
     }
 }
