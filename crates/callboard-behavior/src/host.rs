@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use futures_util::Stream;
 
+#[doc(hidden)]
+pub use crate::brood::Brood;
 use crate::port::Process;
 use crate::{
     ActorId, Addr, Behavior, Bounced, ChildEvent, Exit, Fault, Never, Parcel, Provides, Reason,

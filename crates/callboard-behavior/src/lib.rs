@@ -9,6 +9,7 @@ mod addr;
 pub mod atomic;
 mod awaiting;
 mod behavior;
+mod brood;
 mod effects;
 mod fault;
 pub mod host;

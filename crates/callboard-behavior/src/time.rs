@@ -43,6 +43,12 @@ impl Add<Duration> for Time {
 pub trait Now {
     /// The time. It stays the same for the whole turn.
     fn time(&self) -> Time;
+
+    /// Its monotonic reading alone, which spares a runtime the wall clock.
+    #[doc(hidden)]
+    fn uptime(&self) -> Duration {
+        self.time().uptime
+    }
 }
 
 impl Now for Time {

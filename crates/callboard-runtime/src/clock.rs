@@ -36,18 +36,23 @@ impl Clock {
 
     #[inline]
     pub(crate) fn for_turn(&self) -> impl Now {
-        TurnTime { clock: self, time: OnceCell::new() }
+        TurnTime { clock: self, uptime: OnceCell::new(), unix: OnceCell::new() }
     }
 }
 
 struct TurnTime<'a> {
     clock: &'a Clock,
-    time: OnceCell<Time>,
+    uptime: OnceCell<Duration>,
+    unix: OnceCell<Duration>,
 }
 
 impl Now for TurnTime<'_> {
     fn time(&self) -> Time {
-        *self.time.get_or_init(|| self.clock.time())
+        Time::new(self.uptime(), *self.unix.get_or_init(|| self.clock.wall.unix()))
+    }
+
+    fn uptime(&self) -> Duration {
+        *self.uptime.get_or_init(|| self.clock.started.elapsed())
     }
 }
 

@@ -132,8 +132,11 @@ impl<M, W: InLine> Mailbox<M, W> {
     /// Refuses all further messages. Returns those that are queued, and everyone in line.
     pub(crate) fn close(&mut self) -> (VecDeque<M>, Vec<W>) {
         self.closed = true;
-        let waiters = self.line.as_mut().map(|line| mem::take(&mut line.waiters));
-        (mem::take(&mut self.queue), waiters.into_iter().flat_map(BTreeMap::into_values).collect())
+        let waiters = match &mut self.line {
+            Some(line) => mem::take(&mut line.waiters).into_values().collect(),
+            None => Vec::new(),
+        };
+        (mem::take(&mut self.queue), waiters)
     }
 
     pub(crate) fn issue_ticket(&mut self) -> Ticket {

@@ -1,10 +1,11 @@
 //! What every family does as an owner: keep track of children, raise diagnostics, and drain.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::mem;
 
 use super::family::{Alarm, Attempt, Family, FamilyEffect, FamilyFact};
 use super::{ActorDrainPolicy, DiagnosticDisposition};
+use crate::brood::Brood;
 use crate::{
     Acted, Actions, ActorId, Addr, ChildEvent, Event, Exit, Failure, Mail, Now, Parcel, Tell,
     Verdict,
@@ -67,7 +68,7 @@ struct Child {
 pub(super) struct Owner<F: Family> {
     /// The effects of the step under way.
     actions: Actions<FamilyEffect<F>>,
-    children: BTreeMap<Attempt, Child>,
+    children: Brood<Attempt, Child>,
     /// Plans that are running, which may outlast their workers.
     activations: BTreeSet<Attempt>,
     serial: u64,
@@ -85,7 +86,7 @@ impl<F: Family> Owner<F> {
     ) -> Self {
         Owner {
             actions: Actions::cont(),
-            children: BTreeMap::new(),
+            children: Brood::default(),
             activations: BTreeSet::new(),
             serial: 0,
             stage: Stage::Serving,
@@ -139,7 +140,7 @@ impl<F: Family> Owner<F> {
     }
 
     pub(super) fn spawn(&mut self, attempt: Attempt, child: F::Child) {
-        self.children.insert(attempt, Child::default());
+        self.children.push(attempt, Child::default());
         self.emit(FamilyEffect::Spawn(attempt, Box::new(child)));
     }
 
@@ -321,10 +322,10 @@ fn force<F: Rules>(family: &mut F) {
     let children = mem::take(&mut owner.children);
     family.give_up();
     if !children.is_empty() {
-        family.raise(Trouble::ForcedRetirement(children.len()));
+        family.raise(Trouble::ForcedRetirement(children.youngest_first().count()));
     }
     let owner = family.owner();
-    for id in children.values().rev().filter_map(|child| child.id) {
+    for id in children.youngest_first().filter_map(|child| child.id) {
         owner.emit(FamilyEffect::Kill(id));
     }
     owner.conclude(Stage::Forced, Verdict::Stop);

@@ -73,7 +73,7 @@ impl<B: Behavior> Ties<B> {
             Ok(key) => {
                 let created = ChildEvent::Created(Addr::from_port(Arc::clone(&cell) as _));
                 ledger.signals.push_back(Signal::News(fact(created)));
-                ledger.children.insert(cell.id(), Arc::clone(&cell) as _);
+                ledger.children.push(cell.id(), Arc::clone(&cell) as _);
                 let tie = Box::new(Tie { parent: Arc::clone(me), fact });
                 let mut actor = Actor::new(key, child, resources, Some(tie), environment);
                 let (id, kind) = (cell.id(), TypeId::of::<C>());

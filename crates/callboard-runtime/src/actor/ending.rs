@@ -106,8 +106,11 @@ impl<B: Behavior> Actor<B> {
     }
 
     fn abandon_mail(&mut self, cell: &Cell<B>, exit: &Exit) {
-        let in_hand = self.first.take().into_iter().chain(std::mem::take(&mut self.batch));
-        cell.abandon(in_hand.chain(cell.close()), exit);
+        let queued = cell.close();
+        if self.has_mail() || !queued.is_empty() {
+            let in_hand = self.first.take().into_iter().chain(std::mem::take(&mut self.batch));
+            cell.abandon(in_hand.chain(queued), exit);
+        }
     }
 
     /// Ends the behaviour. Its tasks run on, and whatever comes for it from now on goes to custody.
@@ -136,14 +139,14 @@ impl<B: Behavior> Actor<B> {
         }
         let Some(ledger) = &mut self.ties.ledger else { return self.announce(cell, exit) };
         ledger.work.expire_all(Fault::Stopped);
-        ledger.children.values().rev().for_each(|child| child.order(Order::Stop));
+        ledger.children.youngest_first().for_each(|child| child.order(Order::Stop));
         ledger.exit = Some(exit);
     }
 
     pub(super) fn kill(&mut self, cell: &Arc<Cell<B>>) {
         if let Some(ledger) = &mut self.ties.ledger {
             ledger.work.cancel_tasks();
-            ledger.children.values().rev().for_each(|child| child.order(Order::Kill));
+            ledger.children.youngest_first().for_each(|child| child.order(Order::Kill));
         }
         self.end(cell, Exit::Killed);
     }

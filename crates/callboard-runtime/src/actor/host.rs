@@ -202,7 +202,7 @@ impl<B: Behavior> Host for Turn<'_, B> {
     }
 
     fn stop_child(&mut self, child: ActorId, force: bool) {
-        if let Some(child) = self.ties.ledger().children.get(&child) {
+        if let Some(child) = self.ties.ledger().children.get_mut(&child) {
             child.order(if force { Order::Kill } else { Order::Stop });
         }
     }

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use callboard_behavior::host::Brood;
 use callboard_behavior::port::Ticket;
 use callboard_behavior::{ActorId, Behavior, Exit};
 
@@ -20,7 +21,7 @@ pub(super) struct Ledger<B: Behavior> {
     pub(super) work: Outstanding,
     pub(super) timers: Timers<B::Fact>,
     pub(super) streams: Streams<B::Fact>,
-    pub(super) children: BTreeMap<ActorId, Arc<dyn AnyCell>>,
+    pub(super) children: Brood<ActorId, Arc<dyn AnyCell>>,
     pub(super) youngest: Option<Youngest>,
     pub(super) watching: BTreeMap<ActorId, Watched<B::Fact>>,
     /// The full mailboxes that it waits for.
@@ -30,24 +31,24 @@ pub(super) struct Ledger<B: Behavior> {
     pub(super) exit: Option<Exit>,
 }
 
-impl<B: Behavior> Default for Ledger<B> {
-    fn default() -> Self {
-        Ledger {
+impl<B: Behavior> Ledger<B> {
+    #[cold]
+    #[inline(never)]
+    pub(super) fn boxed() -> Box<Self> {
+        Box::new(Ledger {
             signals: VecDeque::new(),
             work: Outstanding::default(),
             timers: Timers::default(),
             streams: Streams::default(),
-            children: BTreeMap::new(),
+            children: Brood::default(),
             youngest: None,
             watching: BTreeMap::new(),
             paused_on: BTreeMap::new(),
             paused_by_parent: false,
             exit: None,
-        }
+        })
     }
-}
 
-impl<B: Behavior> Ledger<B> {
     #[inline]
     pub(super) fn holds_mail(&self) -> bool {
         self.work.holds_mail() || !self.paused_on.is_empty() || self.paused_by_parent

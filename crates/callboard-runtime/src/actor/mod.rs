@@ -61,8 +61,9 @@ struct Ties<B: Behavior> {
 }
 
 impl<B: Behavior> Ties<B> {
+    #[inline]
     fn ledger(&mut self) -> &mut Ledger<B> {
-        self.ledger.get_or_insert_default()
+        self.ledger.get_or_insert_with(Ledger::boxed)
     }
 }
 
@@ -101,10 +102,15 @@ impl<B: Behavior> Actor<B> {
             self.cell = Some(cell);
             scheduler::run_next(self);
         } else {
-            let system = Arc::clone(&cell.system);
-            self.cell = Some(cell);
-            system.scheduler.inject(self);
+            self.inject(cell);
         }
+    }
+
+    #[inline(never)]
+    fn inject(mut self: Box<Self>, cell: Arc<Cell<B>>) {
+        let system = Arc::clone(&cell.system);
+        self.cell = Some(cell);
+        system.scheduler.inject(self);
     }
 
     /// Handles the request in hand on its caller's thread, if the actor is known to be quick.
@@ -127,6 +133,12 @@ impl<B: Behavior> Actor<B> {
     #[inline]
     pub(crate) fn hand(&mut self, mail: B::Mail) {
         self.first = Some(mail);
+    }
+
+    #[inline(always)]
+    pub(crate) fn hand_signal(&mut self, signal: Signal<B>) {
+        self.owes_mail = false;
+        self.ties.ledger().signals.push_back(signal);
     }
 
     #[inline]
@@ -168,7 +180,7 @@ impl<B: Behavior> Actor<B> {
             && self.ties.ledger.as_ref().is_none_or(|ledger| !ledger.holds_mail())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_work(&self) -> bool {
         let has_input = match &self.ties.ledger {
             None => self.has_mail(),

@@ -31,6 +31,7 @@ impl<B: Behavior> Actor<B> {
         ledger.streams.any_ready() && self.takes_mail() && self.step_stream(cell)
     }
 
+    #[inline(never)]
     fn step_stream(&mut self, cell: &Arc<Cell<B>>) -> bool {
         let mail_waits = self.has_mail();
         let item = self.ties.ledger().streams.next(mail_waits);
@@ -63,12 +64,14 @@ impl<B: Behavior> Actor<B> {
         }
     }
 
+    #[inline]
     fn hear(&mut self, cell: &Arc<Cell<B>>, news: B::Fact) {
         if self.state.is_some() {
             self.other_turn(cell, Event::Fact(news));
         }
     }
 
+    #[inline(never)]
     fn on_notice(&mut self, cell: &Arc<Cell<B>>, notice: Notice) {
         let ledger = self.ties.ledger();
         match notice {

@@ -39,6 +39,8 @@ struct Inbox<B: Behavior> {
     parked: Option<Box<Actor<B>>>,
     /// Whether the parked actor is waiting for mail, as opposed to held or paused.
     wakes_for_mail: bool,
+    /// Whether a signal has gone straight to the actor since its last exchange. It counts as unread.
+    handed_signal: bool,
     /// Whether the actor is gone for good, so that nobody will read another signal.
     retired: bool,
     order: Order,
@@ -87,6 +89,7 @@ impl<B: Behavior> Cell<B> {
             mailbox: Mailbox::new(capacity.unwrap_or(system.mailbox_capacity)),
             parked: None,
             wakes_for_mail: false,
+            handed_signal: false,
             retired: false,
             order: Order::Run,
             exit: None,
@@ -116,9 +119,20 @@ impl<B: Behavior> Cell<B> {
             self.discard(signal);
             return false;
         }
+        // A held actor may have mail in hand, which must not get between this signal and the next.
+        if inbox.wakes_for_mail
+            && let Some(mut actor) = inbox.parked.take()
+        {
+            inbox.handed_signal = true;
+            drop(inbox);
+            actor.hand_signal(signal);
+            actor.schedule(self.shared());
+            return false;
+        }
+        let handed = usize::from(inbox.handed_signal);
         let rare = inbox.rare();
         rare.signals.push_back(signal);
-        let paused = reporter.filter(|_| rare.signals.len() > REPORT_BACKLOG);
+        let paused = reporter.filter(|_| handed + rare.signals.len() > REPORT_BACKLOG);
         rare.paused_reporters.extend(paused.map(AnyCell::retain));
         let parked = inbox.parked.take();
         drop(inbox);
@@ -133,6 +147,7 @@ impl<B: Behavior> Cell<B> {
     #[inline(always)]
     pub(crate) fn exchange(&self, mut actor: Box<Actor<B>>) -> Option<Box<Actor<B>>> {
         let mut inbox = self.inbox.lock();
+        inbox.handed_signal = false;
         actor.take_order(inbox.order);
         actor.take_mail(&mut inbox.mailbox);
         if inbox.mailbox.has_line() || inbox.rare.as_ref().is_some_and(|it| !it.signals.is_empty())
@@ -153,8 +168,12 @@ impl<B: Behavior> Cell<B> {
         if let Some(rare) = &mut inbox.rare
             && !rare.signals.is_empty()
             && actor.take_signals(&mut rare.signals)
+            && !rare.paused_reporters.is_empty()
         {
             reporters = mem::take(&mut rare.paused_reporters);
+        }
+        if reporters.is_empty() && !inbox.mailbox.has_line() {
+            return inbox.park_if_idle(actor);
         }
         let granted = inbox.mailbox.grant();
         let busy = inbox.park_if_idle(actor);
@@ -215,7 +234,9 @@ impl<B: Behavior> Cell<B> {
         inbox.retired = true;
         let unread = inbox.rare.as_mut().map(|rare| mem::take(&mut rare.signals));
         drop(inbox);
-        unread.into_iter().flatten().for_each(|signal| self.discard(signal));
+        if let Some(unread) = unread {
+            unread.into_iter().for_each(|signal| self.discard(signal));
+        }
     }
 
     /// Ends an actor that never started.

@@ -5,6 +5,7 @@ mod preparation;
 mod source;
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use self::policy::Terms;
 pub use self::policy::{
@@ -19,7 +20,7 @@ pub use self::source::{
 };
 use super::family::{Alarm, Attempt, Family, FamilyEffect, FamilyFact};
 use super::owner::Owner;
-use crate::{Exit, Now, Parcel, Time};
+use crate::{Exit, Now, Parcel};
 
 pub(super) struct Recoveries<F: Family> {
     terms: Option<Terms>,
@@ -30,8 +31,8 @@ pub(super) struct Recoveries<F: Family> {
     /// The role whose recovery is being decided, and the seats that the recovery is for.
     deciding: Option<Attempt>,
     selected: Vec<usize>,
-    /// When each worker in the current window was replaced.
-    charges: VecDeque<Time>,
+    /// The uptime at which each worker was replaced. The oldest may have left the window.
+    charges: VecDeque<Duration>,
     seats: Vec<Seat<F>>,
 }
 
@@ -43,7 +44,7 @@ struct Seat<F: Family> {
     delay: Option<Attempt>,
     /// Recoveries since a worker last stayed ready for a whole window.
     streak: u32,
-    ready_since: Option<Time>,
+    ready_since: Option<Duration>,
 }
 
 /// What came of asking the source.
@@ -97,14 +98,14 @@ impl<F: Family> Recoveries<F> {
 
     pub(super) fn note_ready(&mut self, seat: usize, now: &impl Now) {
         if self.terms.is_some_and(|terms| terms.release.grows()) {
-            self.seats[seat].ready_since = Some(now.time());
+            self.seats[seat].ready_since = Some(now.uptime());
         }
     }
 
     pub(super) fn note_stopped(&mut self, seat: usize, now: &impl Now) {
         let seat = &mut self.seats[seat];
         if let (Some(since), Some(terms)) = (seat.ready_since.take(), self.terms)
-            && now.time().since(since) >= terms.limit.window
+            && now.uptime().saturating_sub(since) >= terms.limit.window
         {
             seat.streak = 0;
         }
@@ -160,7 +161,10 @@ impl<F: Family> Recoveries<F> {
         now: &impl Now,
     ) -> Result<(), Exit> {
         let RestartLimit { maximum, window } = self.terms.expect("there is a source").limit;
-        while self.charges.pop_front_if(|charge| now.time().since(*charge) > window).is_some() {}
+        // Only a budget that looks spent is worth a reading of the clock.
+        if self.charges.len() + selected.len() > maximum {
+            self.expire_charges(window, now.uptime());
+        }
         if self.charges.len() + selected.len() > maximum {
             return Err(self.withdraw(stopped).expect("the role was next in line"));
         }
@@ -170,6 +174,11 @@ impl<F: Family> Recoveries<F> {
         self.selected = selected;
         owner.emit(FamilyEffect::Prepare(request));
         Ok(())
+    }
+
+    fn expire_charges(&mut self, window: Duration, now: Duration) {
+        let oldest = now.saturating_sub(window);
+        while self.charges.pop_front_if(|charge| *charge < oldest).is_some() {}
     }
 
     /// Takes the source's answer. A selected seat gets its replacement if it still `wants` one.
@@ -193,6 +202,8 @@ impl<F: Family> Recoveries<F> {
                 let streak = &mut self.seats[stopped.seat].streak;
                 *streak = streak.saturating_add(1);
                 let delay = terms.release.delay(*streak);
+                let now = now.uptime();
+                self.expire_charges(terms.limit.window, now);
                 let mut admitted = std::mem::take(&mut self.selected);
                 let mut submissions = submissions.into_iter();
                 admitted.retain(|&seat| {
@@ -200,7 +211,7 @@ impl<F: Family> Recoveries<F> {
                         owner.surrender_any(submissions.next());
                         return false;
                     }
-                    self.charges.push_back(now.time());
+                    self.charges.push_back(now);
                     self.seats[seat].replacement = submissions.next();
                     if !delay.is_zero() {
                         let timer = owner.attempt(seat);
