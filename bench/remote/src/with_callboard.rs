@@ -1,6 +1,8 @@
 //! callboard: an actor on one node and a global actor on another, each with its own connection, and
 //! the default JSON codec.
 
+use std::borrow::Cow;
+
 use callboard::cluster::bus::NatsBus;
 use callboard::cluster::store::JetStreamStore;
 use callboard::prelude::*;
@@ -19,7 +21,7 @@ const BODY: &str = match str::from_utf8(&[b'x'; SIZE]) {
 struct Sinks;
 
 #[message]
-struct Add(String);
+struct Add(Cow<'static, str>);
 #[message]
 #[request(String)]
 struct Echo(String);
@@ -72,7 +74,7 @@ impl Teller {
     fn more(&mut self, More(me): More) -> Acted<Self> {
         let now = self.1.min(PER_TURN);
         self.1 -= now;
-        let adds = (0..now).map(|_| self.0.tell(Add(BODY.to_owned())));
+        let adds = (0..now).map(|_| self.0.tell(Add(BODY.into())));
         let next = if self.1 == 0 {
             Actions::stop()
         } else {

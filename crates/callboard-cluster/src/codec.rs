@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::limits::MAX_MESSAGE;
 use crate::node::Caller;
 
+/// Room for most messages, and still small enough for an allocator's quickest path.
+const USUAL_MESSAGE: usize = 1000;
+
 /// A type that can cross between nodes, or to a client. `#[message]` implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent between nodes",
@@ -34,10 +37,11 @@ pub enum Codec {
 
 impl Codec {
     pub(crate) fn encode<T: Serialize>(self, value: &T) -> Result<Vec<u8>, Fault> {
-        let bytes = match self {
-            Codec::Json => sonic_rs::to_vec(value).map_err(unusable::<T>)?,
-            Codec::MessagePack => rmp_serde::to_vec_named(value).map_err(unusable::<T>)?,
-        };
+        let mut bytes = Vec::with_capacity(USUAL_MESSAGE);
+        match self {
+            Codec::Json => sonic_rs::to_writer(&mut bytes, value).map_err(unusable::<T>)?,
+            Codec::MessagePack => rmp_serde::encode::write_named(&mut bytes, value).map_err(unusable::<T>)?,
+        }
         if bytes.len() > MAX_MESSAGE { Err(Fault::TooLarge) } else { Ok(bytes) }
     }
 

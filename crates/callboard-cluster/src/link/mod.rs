@@ -78,7 +78,7 @@ impl Link {
     pub(crate) fn push(&mut self, frame: &Frame<'_>) -> bool {
         let was_empty = self.open.is_empty();
         if !was_empty && self.open.len() + frame.body.len() > BATCH {
-            self.batches.push_back(mem::take(&mut self.open));
+            self.batches.push_back(mem::replace(&mut self.open, Vec::with_capacity(BATCH + 256)));
         }
         frame.append_to(&mut self.open);
         was_empty

@@ -42,7 +42,8 @@ impl<D> Router<D> {
         self.join(to, first.unwrap_or(0).min(0) - 1, id, letter)
     }
 
-    fn join(&mut self, to: &Destination, at: Position, id: CallId, letter: Letter) -> Stage {
+    fn join(&mut self, to: &Destination, at: Position, id: CallId, mut letter: Letter) -> Stage {
+        letter.body.shrink_to_fit();
         self.waiting_bytes += letter.size();
         self.lines.entry(to.clone()).or_default().letters.insert(at, (id, letter));
         Stage::InLine(to.clone(), at)
