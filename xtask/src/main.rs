@@ -40,7 +40,8 @@ fn main() -> Result<()> {
 fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo fmt --all --check --manifest-path bench/Cargo.toml").run()?;
-    cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings").run()?;
+    cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
+        .run()?;
     // One at a time, because together they would switch on each other's features.
     for package in ["bench", "kameo-pool", "remote"] {
         let bench = ["--manifest-path", "bench/Cargo.toml", "--target-dir", "target"];

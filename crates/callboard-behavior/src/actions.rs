@@ -138,7 +138,7 @@ impl<F> Actions<F> {
     }
 
     /// Converts each effect, as a wrapper does with those of its inner behaviour.
-    #[inline]
+    #[inline(always)]
     pub fn map<G>(self, mut convert: impl FnMut(F) -> G) -> Actions<G> {
         Actions {
             first: self.first.map(&mut convert),

@@ -40,7 +40,9 @@ impl Codec {
         let mut bytes = Vec::with_capacity(USUAL_MESSAGE);
         match self {
             Codec::Json => sonic_rs::to_writer(&mut bytes, value).map_err(unusable::<T>)?,
-            Codec::MessagePack => rmp_serde::encode::write_named(&mut bytes, value).map_err(unusable::<T>)?,
+            Codec::MessagePack => {
+                rmp_serde::encode::write_named(&mut bytes, value).map_err(unusable::<T>)?
+            }
         }
         if bytes.len() > MAX_MESSAGE { Err(Fault::TooLarge) } else { Ok(bytes) }
     }

@@ -62,6 +62,7 @@ impl Frame<'_> {
     }
 
     /// The credit that it uses. Replies and control frames use none.
+    #[inline]
     pub(crate) fn cost(&self) -> usize {
         const OVERHEAD: usize = 32;
         match self.verb {
@@ -92,6 +93,7 @@ impl Frame<'_> {
 }
 
 /// The frames of a batch, with `None` for each that cannot be read.
+#[inline]
 pub(crate) fn frames(mut batch: &[u8]) -> impl Iterator<Item = Option<Frame<'_>>> {
     std::iter::from_fn(move || {
         if batch.is_empty() {

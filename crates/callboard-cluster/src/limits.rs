@@ -30,7 +30,7 @@ pub(crate) const SEND_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) const MAX_KEY: usize = 512;
 pub(crate) const MAX_MESSAGE: usize = 512 * KIB;
 /// A batch is closed at this size, unless it is a single frame.
-pub(crate) const BATCH: usize = 8 * KIB;
+pub(crate) const BATCH: usize = 16 * KIB;
 /// The largest message with its name and headers.
 pub(crate) const MAX_PACKET: usize = MAX_MESSAGE + 4 * KIB;
 

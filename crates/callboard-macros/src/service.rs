@@ -97,6 +97,7 @@ fn expand_service(
         where
             #(__M: ::callboard::Includes<#accepts>,)*
         {
+            #[inline]
             #[allow(unused_variables)]
             fn decode(
                 inbound: &::callboard::cluster::Inbound<'_>,

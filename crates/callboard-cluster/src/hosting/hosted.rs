@@ -26,9 +26,10 @@ pub(super) enum Envelope<M> {
     /// From a local actor that was given this one's own address.
     Local(M),
     Mail(M),
-    Relay(Binding, M),
+    /// This and a bind are boxed, so that plain mail takes no more room than it needs.
+    Relay(Box<(Binding, M)>),
     /// It is answered with whether the binding is new.
-    Bind(Binding, ReplyTo<bool>),
+    Bind(Box<(Binding, ReplyTo<bool>)>),
     Unbind(Binding),
     /// The sender is dropped once nothing is left ahead of it.
     Stop(#[expect(dead_code, reason = "only its drop matters")] oneshot::Sender<()>),
@@ -54,7 +55,7 @@ pub(super) enum Step<B: Behavior> {
     Inner(B::Effects),
     SetBinding(Option<Binding>),
     Answer(ReplyTo<bool>, bool),
-    RefuseRelay(B::Mail),
+    RefuseRelay(Box<(Binding, B::Mail)>),
     CheckIdleAfter(Duration),
     StopIfIdle { idle: Duration, opened: u64 },
     Close,
@@ -96,24 +97,20 @@ impl<B: Behavior> Hosted<B> {
         B::optional(hook).map_or(Ok(Actions::cont()), |event| self.turn(event, now))
     }
 
-    #[inline(always)]
     fn open(&mut self, envelope: Envelope<B::Mail>, now: &impl Now) -> Acted<Self> {
         let none = Actions::cont();
         self.opened += u64::from(!matches!(envelope, Envelope::Local(_)));
         let is_current = |binding| self.binding == Some(binding);
         match envelope {
-            Envelope::Relay(binding, mail) if !is_current(binding) => {
-                Ok(none.with_send(Step::RefuseRelay(mail)))
+            Envelope::Local(mail) | Envelope::Mail(mail) => self.turn(Event::Mail(mail), now),
+            Envelope::Relay(relay) if is_current(relay.0) => self.turn(Event::Mail(relay.1), now),
+            Envelope::Relay(relay) => Ok(none.with_send(Step::RefuseRelay(relay))),
+            Envelope::Bind(bind) if is_current(bind.0) => {
+                Ok(none.with_send(Step::Answer(bind.1, false)))
             }
-            Envelope::Local(mail) | Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
-                self.turn(Event::Mail(mail), now)
-            }
-            Envelope::Bind(binding, caller) if is_current(binding) => {
-                Ok(none.with_send(Step::Answer(caller, false)))
-            }
-            Envelope::Bind(binding, caller) => {
-                self.binding = Some(binding);
-                let steps = [Step::SetBinding(self.binding), Step::Answer(caller, true)];
+            Envelope::Bind(bind) => {
+                self.binding = Some(bind.0);
+                let steps = [Step::SetBinding(self.binding), Step::Answer(bind.1, true)];
                 Ok(none.with_sends(steps).then(self.hook(Bound, now)?))
             }
             Envelope::Unbind(binding) if is_current(binding) => {
@@ -137,6 +134,11 @@ impl<B: Behavior> Behavior for Hosted<B> {
     fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self> {
         let mut own = Actions::cont();
         let inner = match event {
+            // The commonest case by far, apart from the rest so that it is inlined.
+            Event::Mail(Envelope::Mail(mail)) => {
+                self.opened += 1;
+                return self.turn(Event::Mail(mail), now);
+            }
             Event::Mail(envelope) => return self.open(envelope, now),
             Event::Start(me) => {
                 own = own.with_sends(self.idle_after.map(Step::CheckIdleAfter));
@@ -157,16 +159,19 @@ impl<B: Behavior> Behavior for Hosted<B> {
 
     fn abandon_mail(envelope: Self::Mail, fault: Fault) -> Parcel {
         match envelope {
-            Envelope::Local(mail) | Envelope::Mail(mail) | Envelope::Relay(_, mail) => {
-                B::abandon_mail(mail, fault)
-            }
-            Envelope::Bind(_, caller) => {
-                caller.fail(Fault::Unavailable);
+            Envelope::Local(mail) | Envelope::Mail(mail) => B::abandon_mail(mail, fault),
+            Envelope::Relay(relay) => B::abandon_mail(relay.1, fault),
+            Envelope::Bind(bind) => {
+                bind.1.fail(Fault::Unavailable);
                 Parcel::new(Bound)
             }
             Envelope::Unbind(_) => Parcel::new(Disconnected),
             Envelope::Stop(_) => Parcel::new(Verdict::Finish),
         }
+    }
+
+    fn abandon_state(self) -> Vec<Parcel> {
+        self.inner.abandon_state()
     }
 
     fn abandon_fact(fact: Self::Fact) -> Parcel {
@@ -192,8 +197,8 @@ impl<B: Behavior> Effect<Hosted<B>> for Step<B> {
                 }
             }
             Step::Answer(caller, is_new) => drop(caller.send(is_new)),
-            Step::RefuseRelay(mail) => {
-                let parcel = B::abandon_mail(mail, Fault::NotBound);
+            Step::RefuseRelay(relay) => {
+                let parcel = B::abandon_mail(relay.1, Fault::NotBound);
                 host.give_custody(Reason::Undelivered(Fault::NotBound), parcel);
             }
             Step::CheckIdleAfter(idle) => host.set_timer(None, idle, lift(Fact::MayBeIdle(idle))),

@@ -91,6 +91,7 @@ impl<B: Behavior> Lodging<B> {
         self.door.lock().actor.clone()
     }
 
+    #[inline(always)]
     fn envelope(&self, node: &Node, arrival: &Arrival<'_>) -> Result<Envelope<B::Mail>, Fault> {
         let binding = |token| Binding { gateway: arrival.from, token };
         let mail = || {
@@ -104,16 +105,19 @@ impl<B: Behavior> Lodging<B> {
         };
         Ok(match (arrival.frame.verb, self.role()) {
             (Verb::Mail | Verb::ReturnableMail, _) => Envelope::Mail(mail()?),
-            (Verb::Relay(token), Role::Actor) => Envelope::Relay(binding(token), mail()?),
+            (Verb::Relay(token), Role::Actor) => {
+                Envelope::Relay(Box::new((binding(token), mail()?)))
+            }
             (Verb::Bind(token), Role::Actor) => {
                 let caller = arrival.caller(node).ok_or(Fault::Protocol)?;
-                Envelope::Bind(binding(token), ReplyTo::new(Arc::new(caller)))
+                Envelope::Bind(Box::new((binding(token), ReplyTo::new(Arc::new(caller)))))
             }
             (Verb::Unbind(token), Role::Actor) => Envelope::Unbind(binding(token)),
             _ => return Err(Fault::Protocol),
         })
     }
 
+    #[inline(always)]
     fn admit(
         self: &Arc<Self>,
         node: &Node,
@@ -121,8 +125,8 @@ impl<B: Behavior> Lodging<B> {
         envelope: Envelope<B::Mail>,
         credit: (RunId, usize),
     ) -> Receipt {
-        if let Envelope::Bind(binding, _) = &envelope {
-            door.last_bind = Some(*binding);
+        if let Envelope::Bind(bind) = &envelope {
+            door.last_bind = Some(bind.0);
         }
         if let Some(backlog) = &mut door.backlog {
             backlog.push_back(Waiting { envelope, credit });

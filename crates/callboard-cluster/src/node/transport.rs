@@ -14,6 +14,8 @@ use crate::limits::HEARTBEAT;
 use crate::link::Header;
 use crate::records::link_subject;
 
+/// After this many bytes the actors get a turn, while their mail is still in cache.
+const READ_AHEAD: usize = 64 * 1024;
 /// How soon a link that has fallen silent is noticed.
 const TICK: Duration = Duration::from_millis(250);
 
@@ -25,8 +27,14 @@ impl Node {
     }
 
     async fn receive(self, mut packets: BoxStream<'static, BusMessage>) {
+        let mut unbroken = 0;
         while let Some(packet) = packets.next().await {
             self.take_packet(&packet.payload);
+            unbroken += packet.payload.len();
+            if unbroken >= READ_AHEAD {
+                unbroken = 0;
+                tokio::task::yield_now().await;
+            }
         }
         tracing::error!(node = self.name(), "the bus ended this node's subscription");
         self.fence();

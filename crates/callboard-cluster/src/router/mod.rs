@@ -14,6 +14,7 @@ mod routes;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
 use std::mem;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -53,13 +54,21 @@ impl Place {
 }
 
 /// A global id, without its type.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ActorKey {
     pub(crate) kind: &'static str,
     pub(crate) key: Arc<str>,
     /// The choices of its [`Kind`](crate::Kind).
     pub(crate) on_demand: bool,
     pub(crate) failover: bool,
+}
+
+/// Every send hashes one, and the key alone tells nearly all of them apart.
+impl Hash for ActorKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.key.as_bytes());
+    }
 }
 
 /// Whom a call is for.

@@ -15,6 +15,7 @@ pub(super) struct Routes {
 }
 
 impl Routes {
+    #[inline]
     pub(super) fn get(&self, actor: &ActorKey) -> Option<Place> {
         self.places.get(actor).copied()
     }
