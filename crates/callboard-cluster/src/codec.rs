@@ -39,7 +39,7 @@ impl Codec {
     pub(crate) fn encode<T: Serialize>(self, value: &T) -> Result<Vec<u8>, Fault> {
         let mut bytes = Vec::with_capacity(USUAL_MESSAGE);
         match self {
-            Codec::Json => sonic_rs::to_writer(&mut bytes, value).map_err(unusable::<T>)?,
+            Codec::Json => serde_json::to_writer(&mut bytes, value).map_err(unusable::<T>)?,
             Codec::MessagePack => {
                 rmp_serde::encode::write_named(&mut bytes, value).map_err(unusable::<T>)?
             }
@@ -49,7 +49,7 @@ impl Codec {
 
     pub(crate) fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, Fault> {
         match self {
-            Codec::Json => sonic_rs::from_slice(bytes).map_err(unusable::<T>),
+            Codec::Json => serde_json::from_slice(bytes).map_err(unusable::<T>),
             Codec::MessagePack => rmp_serde::from_slice(bytes).map_err(unusable::<T>),
         }
     }

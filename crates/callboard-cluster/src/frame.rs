@@ -1,4 +1,4 @@
-//! What one node says to another. A batch is frames, each behind its length.
+//! What one node says to another.
 
 use callboard_behavior::Fault;
 use serde::{Deserialize, Serialize};
@@ -45,14 +45,13 @@ pub(crate) enum Verb {
     Summon,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Frame<'a> {
     pub(crate) slot: SlotId,
     pub(crate) verb: Verb,
     /// The number of the request that this frame makes or answers.
     pub(crate) request: Option<u64>,
     pub(crate) name: &'a str,
-    #[serde(with = "serde_bytes")]
     pub(crate) body: &'a [u8],
 }
 
@@ -76,37 +75,12 @@ impl Frame<'_> {
         }
     }
 
-    pub(crate) fn append_to(&self, batch: &mut Vec<u8>) {
-        let start = batch.len();
-        batch.extend([0; 4]);
-        postcard::to_io(self, &mut *batch).expect("a vector takes any frame");
-        let length = u32::try_from(batch.len() - start - 4).expect("messages have a size limit");
-        batch[start..start + 4].copy_from_slice(&length.to_le_bytes());
-    }
-
     /// The dead letter for a frame that will not be handled, if it is a send.
     pub(crate) fn dead_letter(&self) -> Option<DeadLetter> {
         let is_message = self.cost() > 0 || matches!(self.verb, Verb::Returned(_));
         let is_send = is_message && self.request.is_none();
         is_send.then(|| DeadLetter { name: self.name.to_owned(), body: self.body.to_vec() })
     }
-}
-
-/// The frames of a batch, with `None` for each that cannot be read.
-#[inline]
-pub(crate) fn frames(mut batch: &[u8]) -> impl Iterator<Item = Option<Frame<'_>>> {
-    std::iter::from_fn(move || {
-        if batch.is_empty() {
-            return None;
-        }
-        let split = std::mem::take(&mut batch)
-            .split_first_chunk()
-            .and_then(|(length, rest)| rest.split_at_checked(u32::from_le_bytes(*length) as usize));
-        Some(split.and_then(|(frame, rest)| {
-            batch = rest;
-            postcard::from_bytes(frame).ok()
-        }))
-    })
 }
 
 /// What custody gets for a send between nodes that was never decoded.
@@ -141,30 +115,5 @@ mod fault_code {
 
     pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Fault, D::Error> {
         Ok(FAULTS.get(usize::deserialize(from)?).copied().unwrap_or(Fault::Internal))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bad_frame_is_skipped_and_the_next_one_is_read() {
-        let good = Frame { slot: 3, verb: Verb::Mail, request: Some(9), name: "Add", body: b"2" };
-        let mut batch = vec![2, 0, 0, 0, 0xff, 0xff];
-        good.append_to(&mut batch);
-        batch.extend([200, 0, 0, 0, 1]);
-        assert_eq!(frames(&batch).collect::<Vec<_>>(), [None, Some(good), None]);
-    }
-
-    #[test]
-    fn the_encoding_is_that_of_this_protocol_version() {
-        let mut batch = Vec::new();
-        let verb = Verb::Relay(Token { session: 4, serial: 5 });
-        Frame { slot: 3, verb, request: Some(9), name: "A", body: b"2" }.append_to(&mut batch);
-        Frame::control(1, Verb::Fail(Fault::NotBound)).append_to(&mut batch);
-        let version_1 =
-            [10, 0, 0, 0, 3, 1, 4, 5, 1, 9, 1, b'A', 1, b'2', 6, 0, 0, 0, 1, 10, 5, 0, 0, 0];
-        assert_eq!((crate::limits::PROTOCOL, &batch[..]), (1, &version_1[..]));
     }
 }

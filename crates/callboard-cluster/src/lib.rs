@@ -3,6 +3,7 @@
 //! A [`Bus`](bus::Bus) moves the bytes and a [`Store`](store::Store) holds the authority. Everything
 //! else is here, and is the same whether those two are in memory or servers.
 
+mod batch;
 pub mod bus;
 mod codec;
 mod config;

@@ -43,8 +43,10 @@ pub(crate) const CREDIT_PER_TARGET: usize = MIB;
 /// A target's credit once half the budget is used, so that slow targets cannot take it all.
 pub(crate) const SCARCE_CREDIT: usize = 16 * KIB;
 pub(crate) const CREDIT_BUDGET: usize = 256 * MIB;
-/// Credit is returned at once from this much.
-pub(crate) const CREDIT_BATCH: usize = 8 * KIB;
+/// Credit is returned at once from this much. With less, a fast sender would run dry at every turn.
+pub(crate) const CREDIT_BATCH: usize = 256 * KIB;
+/// Batches are acknowledged at once from this much.
+pub(crate) const ACK_BATCH: usize = 128 * KIB;
 
 pub(crate) const MAX_OPEN_CALLS: usize = 1 << 20;
 pub(crate) const MAX_WAITING_BYTES: usize = 256 * MIB;

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 
 pub(crate) use packet::Header;
 
+use crate::batch::Batch;
 use crate::frame::Frame;
 use crate::limits::{ACK_DELAY, BATCH, HEARTBEAT, LINK_SILENCE, RESEND_AFTER};
 use crate::records::RunId;
@@ -22,7 +23,7 @@ pub(crate) struct Link {
     me: RunId,
 
     /// Frames that are in no batch yet. They become one when it can be sent, and never wait for more.
-    open: Vec<u8>,
+    open: Batch,
     /// Batches that the peer has yet to acknowledge, of which the first `sent` are in flight.
     batches: VecDeque<Vec<u8>>,
     sent: usize,
@@ -48,7 +49,7 @@ impl Link {
     pub(crate) fn new(me: RunId, now: Instant) -> Self {
         Link {
             me,
-            open: Vec::new(),
+            open: Batch::default(),
             batches: VecDeque::new(),
             sent: 0,
             in_flight: 0,
@@ -75,12 +76,15 @@ impl Link {
     }
 
     /// Returns whether the link had nothing to send before.
+    #[inline]
     pub(crate) fn push(&mut self, frame: &Frame<'_>) -> bool {
         let was_empty = self.open.is_empty();
         if !was_empty && self.open.len() + frame.body.len() > BATCH {
-            self.batches.push_back(mem::replace(&mut self.open, Vec::with_capacity(BATCH + 256)));
+            // A link this busy will fill the next one too.
+            let full = mem::replace(&mut self.open, Batch::with_capacity(BATCH + BATCH / 16));
+            self.batches.push_back(full.into_bytes());
         }
-        frame.append_to(&mut self.open);
+        self.open.push(frame);
         was_empty
     }
 
@@ -94,7 +98,7 @@ impl Link {
 
     /// The batches that the peer may never have got.
     pub(crate) fn into_unacknowledged(self) -> impl Iterator<Item = Vec<u8>> {
-        self.batches.into_iter().chain([self.open])
+        self.batches.into_iter().chain([self.open.into_bytes()])
     }
 
     pub(crate) fn announce_lease_change(&mut self, now: Instant) {
@@ -172,7 +176,7 @@ impl Link {
             return Some(header.packet(&[]));
         }
         if self.sent == self.batches.len() {
-            self.batches.push_back(mem::take(&mut self.open));
+            self.batches.push_back(mem::take(&mut self.open).into_bytes());
         }
         let batch = &self.batches[self.sent];
         self.sent += 1;

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::frame::{Verb, frames};
+use crate::batch::frames;
+use crate::frame::Verb;
 
 struct End {
     link: Link,

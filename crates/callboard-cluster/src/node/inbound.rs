@@ -10,7 +10,8 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::Node;
-use crate::frame::{Frame, NO_SLOT, SlotId, Verb, frames};
+use crate::batch::frames;
+use crate::frame::{Frame, NO_SLOT, SlotId, Verb};
 use crate::records::RunId;
 use crate::router::{Letter, Place};
 

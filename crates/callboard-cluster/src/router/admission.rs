@@ -125,7 +125,11 @@ impl<D> Router<D> {
     fn take_credit(&mut self, of: Place, cost: usize, priority: Priority) -> Result<(), Obstacle> {
         match self.credit.check(of, cost) {
             Err(Shortage::Budget) => Err(Obstacle::Refused(Fault::CapacityExceeded)),
-            Ok(()) if priority == Priority::LongestWaiting || self.first_starved(of).is_none() => {
+            Ok(())
+                if self.starved.is_empty()
+                    || priority == Priority::LongestWaiting
+                    || self.first_starved(of).is_none() =>
+            {
                 self.credit.take(of, cost);
                 Ok(())
             }

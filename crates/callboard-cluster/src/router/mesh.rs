@@ -7,8 +7,9 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::Place;
+use crate::batch::Batch;
 use crate::frame::{Frame, SlotId, Verb};
-use crate::limits::{ACK_DELAY, CREDIT_BATCH, IN_FLIGHT_PER_LINK, IN_FLIGHT_PER_NODE};
+use crate::limits::{ACK_BATCH, ACK_DELAY, CREDIT_BATCH, IN_FLIGHT_PER_LINK, IN_FLIGHT_PER_NODE};
 use crate::link::{Header, Link};
 use crate::records::{Profile, RunId};
 use crate::{Channel, Kind};
@@ -45,7 +46,7 @@ pub(crate) struct Mesh {
     roster: Roster,
     remotes: BTreeMap<RunId, Remote>,
     /// Frames from this node to itself, which skip the link.
-    loopback: Vec<u8>,
+    loopback: Batch,
     admissible: Vec<Peer>,
     servers: BTreeMap<String, Vec<Place>>,
     /// Whether there may be a packet to send, or a loopback frame to take, since this was last read.
@@ -56,6 +57,8 @@ pub(crate) struct Mesh {
 struct Remote {
     link: Link,
     was_up: bool,
+    /// Bytes received since an acknowledgement was last hurried.
+    taken: usize,
     /// Credit to return, by slot, with its sum and the time by which it goes.
     owed: BTreeMap<SlotId, usize>,
     owed_bytes: usize,
@@ -68,7 +71,7 @@ impl Mesh {
             me,
             roster: Roster::new(),
             remotes: BTreeMap::new(),
-            loopback: Vec::new(),
+            loopback: Batch::default(),
             admissible: Vec::new(),
             servers: BTreeMap::new(),
             wants_transmit: false,
@@ -88,6 +91,7 @@ impl Mesh {
         self.profile(self.me).is_some_and(|me| me.draining)
     }
 
+    #[inline]
     pub(super) fn reaches(&self, run: RunId) -> bool {
         run == self.me || self.remotes.contains_key(&run)
     }
@@ -118,7 +122,7 @@ impl Mesh {
             self.remotes.entry(*run).or_insert_with(|| {
                 self.wants_transmit = true;
                 let (link, owed) = (Link::new(self.me, now), BTreeMap::new());
-                Remote { link, was_up: false, owed, owed_bytes: 0, owed_by: None }
+                Remote { link, was_up: false, taken: 0, owed, owed_bytes: 0, owed_by: None }
             });
         }
         self.roster = roster;
@@ -147,17 +151,18 @@ impl Mesh {
     }
 
     /// Queues a frame for a run that [`Mesh::reaches`].
+    #[inline]
     pub(super) fn push(&mut self, run: RunId, frame: &Frame<'_>) {
         if run == self.me {
             self.wants_loopback |= self.loopback.is_empty();
-            frame.append_to(&mut self.loopback);
+            self.loopback.push(frame);
         } else if let Some(remote) = self.remotes.get_mut(&run) {
             self.wants_transmit |= remote.link.push(frame);
         }
     }
 
     pub(crate) fn take_loopback(&mut self) -> Vec<u8> {
-        mem::take(&mut self.loopback)
+        mem::take(&mut self.loopback).into_bytes()
     }
 
     pub(super) fn owe(&mut self, run: RunId, slot: SlotId, bytes: usize, now: Instant) {
@@ -176,7 +181,9 @@ impl Mesh {
     pub(super) fn receive(&mut self, header: &Header, size: usize, now: Instant) -> (bool, bool) {
         let Some(remote) = self.remotes.get_mut(&header.from) else { return (false, false) };
         let deliver = remote.link.receive(header, now);
-        if size >= CREDIT_BATCH {
+        remote.taken += size;
+        if remote.taken >= ACK_BATCH {
+            remote.taken = 0;
             remote.link.hurry(now);
         }
         self.wants_transmit = true;

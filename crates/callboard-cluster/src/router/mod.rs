@@ -32,7 +32,8 @@ use self::lines::{Line, Position, Ticket};
 use self::mesh::Mesh;
 use self::returns::Retired;
 use self::routes::Routes;
-use crate::frame::{DeadLetter, Frame, NO_SLOT, SlotId, Verb, frames};
+use crate::batch::frames;
+use crate::frame::{DeadLetter, Frame, NO_SLOT, SlotId, Verb};
 use crate::link::Header;
 use crate::records::RunId;
 

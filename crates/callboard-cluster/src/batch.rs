@@ -1,0 +1,147 @@
+//! Frames as bytes.
+//!
+//! Each is a length of four bytes, a head and a body. A send with the same head as the frame before it
+//! sets the length's top bit and leaves the head out, since sends tend to come in runs.
+
+use std::ops::Range;
+
+use crate::frame::{Frame, SlotId, Verb};
+
+const SAME_HEAD: u32 = 1 << 31;
+
+#[derive(Default)]
+pub(crate) struct Batch {
+    bytes: Vec<u8>,
+    /// The head of the last frame if that was no request, with where its name is.
+    head: Option<(SlotId, Verb, Range<usize>)>,
+}
+
+impl Batch {
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        Batch { bytes: Vec::with_capacity(bytes), head: None }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, frame: &Frame<'_>) {
+        let is_same = |(slot, verb, name): &(SlotId, Verb, Range<usize>)| {
+            (*slot, *verb, None) == (frame.slot, frame.verb, frame.request)
+                && self.bytes[name.clone()] == *frame.name.as_bytes()
+        };
+        if self.head.as_ref().is_some_and(is_same) {
+            self.bytes.extend_from_slice(&(length(frame.body.len()) | SAME_HEAD).to_le_bytes());
+        } else {
+            self.push_head(frame);
+        }
+        self.bytes.extend_from_slice(frame.body);
+    }
+
+    fn push_head(&mut self, &Frame { slot, verb, request, name, body }: &Frame<'_>) {
+        let start = self.bytes.len();
+        self.bytes.extend([0; 4]);
+        postcard::to_io(&(slot, verb, request, name), &mut self.bytes)
+            .expect("a vector takes any head");
+        let end = self.bytes.len();
+        let size = length(end - start - 4 + body.len());
+        self.bytes[start..start + 4].copy_from_slice(&size.to_le_bytes());
+        self.head = request.is_none().then(|| (slot, verb, end - name.len()..end));
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+}
+
+fn length(bytes: usize) -> u32 {
+    bytes.try_into().expect("messages have a size limit")
+}
+
+/// The frames of a batch, with `None` for each that cannot be read.
+#[inline]
+pub(crate) fn frames(mut batch: &[u8]) -> impl Iterator<Item = Option<Frame<'_>>> {
+    let mut last = None;
+    std::iter::from_fn(move || {
+        if batch.is_empty() {
+            return None;
+        }
+        let frame = std::mem::take(&mut batch).split_first_chunk().and_then(|(prefix, rest)| {
+            let length = u32::from_le_bytes(*prefix);
+            let (body, later) = rest.split_at_checked((length & !SAME_HEAD) as usize)?;
+            batch = later;
+            if length & SAME_HEAD != 0 {
+                return Some(Frame { body, ..last? });
+            }
+            last = with_head(body);
+            last
+        });
+        Some(frame)
+    })
+}
+
+fn with_head(bytes: &[u8]) -> Option<Frame<'_>> {
+    let ((slot, verb, request, name), body) = postcard::take_from_bytes(bytes).ok()?;
+    Some(Frame { slot, verb, request, name, body })
+}
+
+#[cfg(test)]
+mod tests {
+    use callboard_behavior::Fault;
+
+    use super::*;
+    use crate::frame::Token;
+
+    fn batch_of(frames: &[Frame<'_>]) -> Vec<u8> {
+        let mut batch = Batch::default();
+        frames.iter().for_each(|frame| batch.push(frame));
+        batch.into_bytes()
+    }
+
+    #[test]
+    fn frames_that_differ_in_any_part_of_their_head_come_back_as_they_were() {
+        let send = Frame { slot: 3, verb: Verb::Mail, request: None, name: "Add", body: b"2" };
+        let request = Frame { request: Some(9), ..send };
+        let others = [
+            Frame { slot: 4, ..send },
+            Frame { verb: Verb::Stop, ..send },
+            Frame { name: "Sub", ..send },
+        ];
+        let all: Vec<_> =
+            [send, request].iter().chain(&others).flat_map(|it| [send, *it, *it]).collect();
+        assert!(frames(&batch_of(&all)).eq(all.into_iter().map(Some)));
+    }
+
+    #[test]
+    fn a_bad_frame_is_skipped_with_those_that_share_its_head() {
+        let good = Frame { slot: 3, verb: Verb::Mail, request: None, name: "Add", body: b"2" };
+        let (bad, same_head, cut_short) =
+            ([2, 0, 0, 0, 0xff, 0xff], [0, 0, 0, 128], [200, 0, 0, 0, 1]);
+        let batch =
+            [&batch_of(&[good])[..], &bad, &same_head, &batch_of(&[good]), &cut_short].concat();
+        assert_eq!(frames(&batch).collect::<Vec<_>>(), [Some(good), None, None, Some(good), None]);
+    }
+
+    #[test]
+    fn the_encoding_is_that_of_this_protocol_version() {
+        let verb = Verb::Relay(Token { session: 4, serial: 5 });
+        let relay = Frame { slot: 3, verb, request: None, name: "A", body: b"2" };
+        let failure = Frame { request: Some(9), ..Frame::control(1, Verb::Fail(Fault::NotBound)) };
+        let version_1 = [
+            &[8, 0, 0, 0, 3, 1, 4, 5, 0, 1, b'A', b'2'][..],
+            &[1, 0, 0, 128, b'2'],
+            &[6, 0, 0, 0, 1, 10, 5, 1, 9, 0],
+        ];
+        assert_eq!(
+            (crate::limits::PROTOCOL, batch_of(&[relay, relay, failure])),
+            (1, version_1.concat())
+        );
+    }
+}
