@@ -55,7 +55,7 @@ enum Action {
         #[arg(long)]
         lost: bool,
     },
-    /// Make Lost ids Missing, so that they can be created afresh. Exits with 1 for a live one
+    /// Make Lost ids Missing, so that they can be created afresh. Exits with 1 for any other
     Release {
         /// The kind's name
         #[arg(required_unless_present = "lost")]
@@ -87,7 +87,14 @@ impl Args {
         match &self.action {
             Action::Nodes => {
                 let header = ["NAME", "STATE", "RUN", "KINDS", "CHANNELS"];
-                self.print(&inspector.nodes().await?, header, |node| {
+                let nodes = inspector.nodes().await?;
+                if nodes.is_empty() {
+                    eprintln!(
+                        "note: no node of the cluster {:?} is running on this store",
+                        self.cluster
+                    );
+                }
+                self.print(&nodes, header, |node| {
                     let (kinds, channels) = (node.kinds.join(","), node.channels.join(","));
                     [node.name.clone(), node.state.to_owned(), node.run.clone(), kinds, channels]
                 })?;
@@ -142,10 +149,14 @@ impl Args {
             let released = if release.released { "yes" } else { "no" }.to_owned();
             [release.kind.clone(), release.key.clone(), format!("{:?}", release.was), released]
         })?;
-        // An id that is already Missing is as it was asked to be.
-        let is_live = |release: &Release| matches!(release.was, IdState::Creating | IdState::Ready);
-        if key.is_some() && releases.iter().any(is_live) {
-            eprintln!("error: its owner still holds a lease, so it is not Lost");
+        if let (Some(_), [Release { released: false, was, .. }]) = (key, &releases[..]) {
+            let why = match was {
+                IdState::Missing => {
+                    "no actor has this kind and key; see `callboard cluster actors`"
+                }
+                _ => "its owner still holds a lease, so it is not Lost",
+            };
+            eprintln!("error: {why}");
             return Ok(ExitCode::FAILURE);
         }
         Ok(ExitCode::SUCCESS)

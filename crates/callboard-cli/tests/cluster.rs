@@ -57,6 +57,7 @@ async fn shows_and_repairs(cluster: Cluster, store: &str) {
     assert!(table.contains(r#"room  "odd \u{1b}[31m\tkey\n"  Lost   -"#), "{table}");
     assert_eq!(column(&callboard(store, &["actors", "hall", "--json"]), "key"), json!([]));
 
+    assert_eq!(callboard(store, &["release", "misspelt", "lost"]).status.code(), Some(1));
     assert_eq!(callboard(store, &["release", "room", "live"]).status.code(), Some(1));
     assert_eq!(
         column(&callboard(store, &["release", "room", "lost", "--json"]), "released"),

@@ -96,6 +96,10 @@ pub struct Via<C> {
 }
 
 /// An [`Id`] or a [`Via`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a global address",
+    note = "write `Id<{Self}>` for a kind, or `Via<{Self}>` for a channel"
+)]
 pub trait Address: Clone + fmt::Debug + Send + Sync + 'static {
     /// What it leads to.
     type Service: Service;

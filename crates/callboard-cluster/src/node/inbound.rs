@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use callboard_behavior::{Fault, Parcel};
+use callboard_behavior::Fault;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use tokio::time::Instant;
@@ -148,7 +148,7 @@ impl Node {
             self.announce_gone(*from, frame.slot);
         }
         if let Some(letter) = frame.dead_letter() {
-            self.bury(fault, Parcel::new(letter));
+            self.bury_letter(fault, letter);
         }
         if let Some(caller) = arrival.caller(self) {
             caller.answer(if frame.verb == Verb::Stop { Ok(&false) } else { Err(fault) });

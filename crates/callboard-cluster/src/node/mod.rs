@@ -35,7 +35,7 @@ use crate::fence::Fence;
 use crate::frame::SlotId;
 use crate::records::RunId;
 use crate::router::{Action, Router};
-use crate::{Cluster, Peer};
+use crate::{Cluster, DeadLetter, Peer};
 
 /// One run of a node. Clones share it.
 ///
@@ -176,7 +176,7 @@ impl Node {
             match action {
                 Action::End(done, result) => done(result.map(|()| &[][..])),
                 Action::LookUp(actor) => self.spawn(self.clone().look_up(actor)),
-                Action::Bury(letter, fault) => self.bury(fault, Parcel::new(letter)),
+                Action::Bury(letter, fault) => self.bury_letter(fault, letter),
             }
         }
         result
@@ -189,6 +189,12 @@ impl Node {
             Reason::Undelivered(fault),
             parcel,
         );
+    }
+
+    /// The same for one that was never decoded, of which custody's own log line cannot say much.
+    pub(crate) fn bury_letter(&self, fault: Fault, letter: DeadLetter) {
+        tracing::warn!(node = self.name(), name = letter.name, %fault, "a dead letter");
+        self.bury(fault, Parcel::new(letter));
     }
 
     /// Runs a task until the node stops.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use callboard::cluster::NodeState;
+use callboard::cluster::{NodeBuilder, NodeState};
 use callboard::prelude::*;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use futures_util::future::select_all;
@@ -40,7 +40,17 @@ impl Host {
 
     /// Starts one node, and notes in `urls` where it listens.
     pub async fn start(&self, name: NodeName, urls: &mut Urls) -> Result<Node> {
-        let node = self.cluster.node(&name.to_string());
+        let builder = self.cluster.node(&name.to_string());
+        let node = builder.node().clone();
+        let started = self.start_role(name, builder, urls).await;
+        if started.is_err() {
+            // It may have joined before it found its port taken.
+            node.leave().await;
+        }
+        started
+    }
+
+    async fn start_role(&self, name: NodeName, node: NodeBuilder, urls: &mut Urls) -> Result<Node> {
         let listening = |kind, noted: &mut String, (node, url): (Node, String)| {
             noted.clone_from(&url);
             self.log.write(&Marker::Listening { kind, url });

@@ -33,10 +33,9 @@ pub struct Customer;
 )]
 pub struct Delivery;
 
-/// The way to a delivery's owner.
+/// Gives a new delivery its owner.
 #[channel(
-    name = "deliverydispatch.dispatch",
-    accepts(Call<AdmitDeliveryReq>, OfferDeliveryResultMsg, CourierUnavailableMsg)
+    name = "deliverydispatch.dispatch", accepts(Call<AdmitDeliveryReq>)
 )]
 pub struct Dispatch;
 
@@ -46,6 +45,11 @@ pub struct Tracking;
 
 /// How long anything is remembered once nothing more is expected to happen to it.
 pub const RETENTION: Duration = Duration::from_secs(10 * 60);
+/// How long Dispatch tries to reach Tracking before a delivery is dropped. Tracking tries half as long
+/// to reach a customer.
+pub const RETRY_FOR: Duration = Duration::from_secs(5 * 60);
+/// The pause between two tries.
+pub const RETRY_PAUSE: Duration = Duration::from_millis(200);
 /// The most offers that a courier holds, and the most deliveries that a customer follows.
 pub const MAX_PER_ACTOR: usize = 100_000;
 /// How many calls a channel's server works on at once.
@@ -115,6 +119,9 @@ pub struct ServerOptions {
     /// The candidates for every delivery, in order
     #[arg(long, value_name = "ID,...", default_value = DEFAULT_COURIERS, value_parser = candidates)]
     pub couriers: Candidates,
+    /// Let in browser pages from this origin. It can be given more than once
+    #[arg(long = "allow-origin", value_name = "ORIGIN")]
+    pub origins: Vec<String>,
     /// The directory for statuses.jsonl and attempts.jsonl [default: a temporary one]
     #[arg(long, value_name = "DIR")]
     pub evidence: Option<PathBuf>,
@@ -135,8 +142,15 @@ impl ServerOptions {
             customer: free,
             offer_deadline: Duration::from_secs(30),
             couriers: candidates(DEFAULT_COURIERS).expect("the default is valid"),
+            origins: Vec::new(),
             evidence: None,
         }
+    }
+
+    /// The rule for a browser's `Origin`.
+    pub fn origin_rule(&self) -> impl Fn(&str) -> bool + use<> {
+        let allowed = self.origins.clone();
+        move |origin| allowed.iter().any(|it| it.trim_end_matches('/').eq_ignore_ascii_case(origin))
     }
 
     /// How long an offer or a subscription is kept with no news: past the next deadline, and more.

@@ -48,15 +48,23 @@ impl Fleet {
         fleet
     }
 
-    pub async fn add(&mut self, name: NodeName) {
+    pub fn launch(&mut self, name: NodeName, address: &str) -> Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_delivery-dispatch"));
         command.env_clear().env("NATS_URL", self.nats.url()).env("REDIS_URL", self.redis.url());
         command.args(["node", &name.to_string(), "--offer-deadline", self.offer_deadline]);
-        command.args(["http", "courier", "customer"].map(|kind| format!("--{kind}=127.0.0.1:0")));
+        command.args(["http", "courier", "customer"].map(|kind| format!("--{kind}={address}")));
         command.arg("--evidence").arg(self.directory.path());
         self.started += 1;
         let label = format!("{name}-{}", self.started);
-        let mut process = Process::start(&label, &mut command, self.directory.path()).unwrap();
+        Process::start(&label, &mut command, self.directory.path()).unwrap()
+    }
+
+    pub fn node(&mut self, name: NodeName) -> &mut Process {
+        &mut self.nodes.iter_mut().find(|node| node.name == name).unwrap().process
+    }
+
+    pub async fn add(&mut self, name: NodeName) {
+        let mut process = self.launch(name, "127.0.0.1:0");
         process.line_after("deliverydispatch-ready kind=route").await.unwrap();
         let url = process
             .lines()
@@ -106,24 +114,17 @@ impl Fleet {
         let stream = self.courier(id).await.unwrap();
         tokio::spawn(async move {
             loop {
-                let accepted = async {
-                    let OfferDeliveryNotify { delivery_id, courier_id, .. } =
-                        stream.wait_for(PATIENCE).await?;
-                    stream
-                        .send(CourierDecisionMsg {
-                            delivery_id,
-                            courier_id,
-                            accepted: true,
-                            reason: None,
-                        })
-                        .await
-                };
-                if let Err(end) = accepted.await {
+                if let Err(end) = accept_next(&stream).await {
                     return end;
                 }
             }
         })
     }
+}
+
+pub async fn accept_next(courier: &Connector) -> Result<(), ConnectorError> {
+    let OfferDeliveryNotify { delivery_id, courier_id, .. } = courier.wait_for(PATIENCE).await?;
+    courier.send(CourierDecisionMsg { delivery_id, courier_id, accepted: true, reason: None }).await
 }
 
 pub struct Customer {

@@ -13,7 +13,7 @@ use delivery_dispatch::shared::configuration::{Courier, NodeName};
 use delivery_dispatch::shared::contracts::DeliveryStatus::{self, *};
 use delivery_dispatch::shared::contracts::OfferDeliveryNotify;
 
-use crate::fleet::{Fleet, Load};
+use crate::fleet::{Fleet, Load, accept_next};
 
 const BY_FIRST: [DeliveryStatus; 4] = [Assigned, Accepted, PickedUp, Delivered];
 const BY_SECOND: [DeliveryStatus; 5] = [Assigned, Reassigned, Accepted, PickedUp, Delivered];
@@ -144,4 +144,46 @@ async fn a_rolling_restart_of_every_node_leaves_no_lost_id_and_no_open_delivery(
     assert!(inspector.actors().await.unwrap().iter().all(|actor| actor.state == IdState::Ready));
     let _courier = fleet.willing_courier("courier-a").await;
     assert_eq!(fleet.customer("c").await.order("afterwards").await, BY_FIRST);
+}
+
+#[tokio::test]
+async fn an_acceptance_reaches_its_owner_although_another_dispatch_node_is_dead() {
+    let mut fleet = Fleet::start("60s").await;
+    let (courier, customer) =
+        (fleet.courier("courier-a").await.unwrap(), fleet.customer("c").await);
+    let deliveries: Vec<_> = (0..40).map(|number| format!("d{number}")).collect();
+    for delivery in &deliveries {
+        customer.post(delivery).await;
+    }
+    fleet.add(Dispatch).await;
+    fleet.nodes.last_mut().unwrap().process.signal(Signal::KILL).unwrap();
+    for _ in &deliveries {
+        accept_next(&courier).await.unwrap();
+    }
+    for delivery in &deliveries {
+        assert_eq!(customer.statuses(delivery).await, BY_FIRST);
+    }
+}
+
+#[tokio::test]
+async fn the_offers_of_a_courier_whose_node_leaves_move_on_at_once() {
+    let mut fleet = Fleet::start("1h").await;
+    let (courier, customer) =
+        (fleet.courier("courier-a").await.unwrap(), fleet.customer("c").await);
+    customer.post("open").await;
+    courier.wait_for::<OfferDeliveryNotify>(Duration::from_secs(30)).await.unwrap();
+    for name in [NodeName::CourierNode1, NodeName::CourierNode2] {
+        fleet.node(name).stop().await.unwrap();
+    }
+    assert_eq!(customer.statuses("open").await, BY_NEITHER);
+}
+
+#[tokio::test]
+async fn a_node_whose_port_is_taken_says_so_and_leaves() {
+    let mut fleet = Fleet::start("60s").await;
+    let taken = fleet.url(Dispatch).replace("http://", "");
+    let mut second = fleet.launch(Dispatch, &taken);
+    assert!(!second.ended().await.unwrap().success());
+    assert!(second.errors().contains(&format!("listening on {taken}")));
+    assert_eq!(fleet.inspector().await.nodes().await.unwrap().len(), 6);
 }

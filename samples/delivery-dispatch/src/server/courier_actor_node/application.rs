@@ -57,4 +57,13 @@ impl CourierDesk {
         let open = self.offers.close(&delivery_id)?;
         Some((open, CourierUnavailableMsg { delivery_id, attempt: open.attempt }))
     }
+
+    /// Drops every offer, and says what to tell Dispatch of each.
+    pub fn withdraw_all(&mut self) -> impl Iterator<Item = CourierUnavailableMsg> {
+        let refusal = |(delivery_id, OpenOffer { attempt, .. })| CourierUnavailableMsg {
+            delivery_id,
+            attempt,
+        };
+        self.offers.close_all().map(refusal)
+    }
 }

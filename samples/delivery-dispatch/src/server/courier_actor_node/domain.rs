@@ -40,4 +40,9 @@ impl OpenOffers {
     pub fn close(&mut self, delivery: &Name) -> Option<OpenOffer> {
         self.by_delivery.remove(delivery)
     }
+
+    /// Ends every offer.
+    pub fn close_all(&mut self) -> impl Iterator<Item = (Name, OpenOffer)> {
+        std::mem::take(&mut self.by_delivery).into_iter()
+    }
 }

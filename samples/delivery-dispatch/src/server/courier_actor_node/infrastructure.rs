@@ -8,7 +8,7 @@ use callboard::prelude::*;
 
 use super::application::CourierDesk;
 use crate::server::program::Host;
-use crate::shared::configuration::{Courier, Dispatch, RETENTION};
+use crate::shared::configuration::{Courier, Delivery, RETENTION};
 use crate::shared::contracts::{
     CourierDecisionMsg, CourierUnavailableMsg, InvalidName, Name, OfferDeliveryMsg,
     OfferDeliveryNotify, OfferDeliveryResultMsg,
@@ -46,8 +46,8 @@ pub struct ForgetOffer(Name);
 #[expect(missing_docs, reason = "each variant holds its own description")]
 pub enum CourierEffect {
     Show(Push<OfferDeliveryNotify>),
-    Result(RemoteTell<Via<Dispatch>, OfferDeliveryResultMsg>),
-    Unavailable(RemoteTell<Via<Dispatch>, CourierUnavailableMsg>),
+    Result(RemoteTell<Id<Delivery>, OfferDeliveryResultMsg>),
+    Unavailable(RemoteTell<Id<Delivery>, CourierUnavailableMsg>),
     Forget(Timer<ForgetOffer>),
     Log(Exec<Marker>),
 }
@@ -65,25 +65,32 @@ impl CourierActor {
                 let forget = Timer::labelled(open.number, self.keep_offers, forget);
                 Ok(Actions::cont().with_send(forget).with_send(Push(notify)))
             }
-            Err(refusal) => send(Dispatch::keyed(&refusal.delivery_id).tell(refusal)),
+            Err(refusal) => send(Delivery::id(&refusal.delivery_id).tell(refusal)),
         }
     }
 
     fn decided(&mut self, decision: CourierDecisionMsg) -> Acted<Self> {
         let Some((open, result)) = self.desk.decide(decision) else { return Ok(Actions::cont()) };
-        let result = Dispatch::keyed(&result.delivery_id).tell(result);
+        let result = Delivery::id(&result.delivery_id).tell(result);
         Ok(Actions::cont().with_send(Timer::Cancel(open.number)).with_send(result))
     }
 
     fn not_connected(&mut self, bounced: Bounced<OfferDeliveryNotify, Client>) -> Acted<Self> {
         let withdrawn = self.desk.withdraw(bounced.message.delivery_id);
         let Some((open, refusal)) = withdrawn else { return Ok(Actions::cont()) };
-        let refusal = Dispatch::keyed(&refusal.delivery_id).tell(refusal);
+        let refusal = Delivery::id(&refusal.delivery_id).tell(refusal);
         Ok(Actions::cont().with_send(Timer::Cancel(open.number)).with_send(refusal))
     }
 
     fn forget(&mut self, Fired(ForgetOffer(delivery)): Fired<ForgetOffer>) {
         self.desk.withdraw(delivery);
+    }
+
+    /// The courier's next life will know nothing of these offers, so their deliveries move on now.
+    #[on_stop]
+    fn stop(&mut self) -> Acted<Self> {
+        let refusals = self.desk.withdraw_all().map(|it| Delivery::id(&it.delivery_id).tell(it));
+        Ok(Actions::cont().with_sends(refusals))
     }
 }
 

@@ -17,6 +17,7 @@ pub async fn start(builder: NodeBuilder, host: &Host) -> Result<(Node, String)> 
     let gateway = Gateway::anonymous(&node)
         .on_request(move |session, request| bind(session, request, log.clone()))
         .on_send(decide)
+        .allow_origins(host.options.origin_rule())
         .build();
     let listener =
         gateway.listen_on(address).await.with_context(|| format!("listening on {address}"))?;

@@ -3,12 +3,13 @@
 use std::io;
 
 use anyhow::{Context, Result};
-use callboard::cluster::NodeBuilder;
+use callboard::cluster::{IdState, NodeBuilder, NodeState};
 use callboard::prelude::*;
+use tokio::time::{Instant, sleep};
 
 use super::application::{Record, TrackingServer};
 use crate::server::program::Host;
-use crate::shared::configuration::{Customer, Tracking};
+use crate::shared::configuration::{Customer, RETRY_FOR, RETRY_PAUSE, Tracking};
 use crate::shared::contracts::{
     DeliveryStatus, DeliveryStatusChangedReq, DeliveryStatusUpdatedMsg, FlushReq,
 };
@@ -40,11 +41,24 @@ impl Record {
         if self.0.status == DeliveryStatus::Delivered {
             services.log.write(&Marker::TrackedDelivered(self.0.delivery_id.clone()));
         }
-        // The status is a fact by now, and the delivery goes on even if its customer is Lost.
-        if let Err(error) = tell_customer(&services.node, self.0).await {
-            tracing::error!(%error, "a recorded status did not reach its customer");
+        if let Err(error) = pass_on(&services.node, &self.0).await {
+            let DeliveryStatusChangedReq { delivery_id, customer_id, status, .. } = &self.0;
+            tracing::error!(?delivery_id, ?customer_id, ?status, %error, "a status did not reach its customer");
         }
         Ok(())
+    }
+}
+
+/// Waits for a CustomerGateway that is away. It gives up on a Lost customer, so the delivery goes on.
+async fn pass_on(node: &Node, recorded: &DeliveryStatusChangedReq) -> Result<()> {
+    let (customer, give_up) = (Customer::id(&recorded.customer_id), Instant::now() + RETRY_FOR / 2);
+    loop {
+        let Err(error) = tell_customer(node, recorded.clone()).await else { return Ok(()) };
+        let is_lost = node.state_of(&customer).await == Ok(IdState::Lost);
+        if is_lost || Instant::now() >= give_up || node.state() != NodeState::Serving {
+            return Err(error);
+        }
+        sleep(RETRY_PAUSE).await;
     }
 }
 

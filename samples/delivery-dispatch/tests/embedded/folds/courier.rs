@@ -5,7 +5,7 @@ use callboard_testkit::Fold;
 use delivery_dispatch::server::courier_actor_node::infrastructure::{
     CourierActor, CourierEffect, ForgetOffer,
 };
-use delivery_dispatch::shared::configuration::Dispatch;
+use delivery_dispatch::shared::configuration::Delivery;
 use delivery_dispatch::shared::contracts::{
     CourierUnavailableMsg, OfferDeliveryMsg, OfferDeliveryNotify, OfferDeliveryResultMsg,
 };
@@ -19,8 +19,8 @@ fn offer(courier: &str) -> OfferDeliveryMsg {
     OfferDeliveryMsg { delivery_id, courier_id, attempt: 2, pickup_address, dropoff_address }
 }
 
-fn unavailable() -> RemoteTell<Via<Dispatch>, CourierUnavailableMsg> {
-    Dispatch::keyed("d").tell(CourierUnavailableMsg { delivery_id: name("d"), attempt: 2 })
+fn unavailable() -> RemoteTell<Id<Delivery>, CourierUnavailableMsg> {
+    Delivery::id("d").tell(CourierUnavailableMsg { delivery_id: name("d"), attempt: 2 })
 }
 
 /// A courier that holds one offer, with that offer's timer and push.
@@ -46,7 +46,7 @@ fn the_first_decision_goes_to_dispatch_with_its_attempt_and_the_second_nowhere()
         reason: None,
     };
     let expected =
-        Actions::cont().with_send(Timer::Cancel(1)).with_send(Dispatch::keyed("d").tell(result));
+        Actions::cont().with_send(Timer::Cancel(1)).with_send(Delivery::id("d").tell(result));
     assert_eq!(courier.mail(decision(A, "d", true)), Ok(expected));
     assert_eq!(courier.mail(decision(A, "d", false)), Ok(Actions::cont()));
 }

@@ -76,7 +76,7 @@ fn a_full_table_gives_up_what_nobody_follows_and_then_refuses() {
         effects(customer.mail(follow(&n.to_string())));
     }
     let made_room = effects(customer.mail(follow("last")));
-    assert!(made_room.iter().any(|it| matches!(it, CustomerEffect::NoRoom(_))), "{made_room:?}");
+    assert!(made_room.iter().any(|it| matches!(it, CustomerEffect::GiveUp(_))), "{made_room:?}");
     assert!(made_room.contains(&CustomerEffect::Reply(follow("last").reply(true))));
     assert_eq!(customer.mail(follow("too many")), send(follow("too many").reply(false)));
 }

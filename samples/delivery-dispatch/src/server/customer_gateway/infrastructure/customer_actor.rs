@@ -51,7 +51,7 @@ pub struct CatchUp(Name);
 #[expect(missing_docs, reason = "each variant holds its own description")]
 pub enum CustomerEffect {
     Status(Push<DeliveryStatusNotify>),
-    NoRoom(Abandon<DeliveryStatusNotify>),
+    GiveUp(Abandon<DeliveryStatusNotify>),
     Reply(Reply<FollowDeliveryReq>),
     Flushed(Reply<FlushReq>),
     Forget(Timer<Forget>),
@@ -110,6 +110,13 @@ impl CustomerActor {
         if let Some(followed) = self.deliveries.remove(&delivery) {
             self.unsubscribed.remove(&followed.number);
         }
+    }
+
+    /// What was kept ends with this node, and is counted.
+    #[on_stop]
+    fn stop(&mut self) -> Acted<Self> {
+        let kept = std::mem::take(&mut self.deliveries).into_values().flat_map(|it| it.kept);
+        Ok(Actions::cont().with_sends(kept.map(Abandon)))
     }
 }
 

@@ -29,6 +29,7 @@ pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, Strin
 
     let gateway = Gateway::authenticated(&node, identify)
         .on_request(move |session, request| subscribe(session, request, log.clone()))
+        .allow_origins(host.options.origin_rule())
         .build();
     let listener =
         gateway.listen_on(address).await.with_context(|| format!("listening on {address}"))?;

@@ -1,34 +1,17 @@
-//! The dispatch channel. Any Dispatch node serves it, by passing each call to the delivery's owner.
+//! The dispatch channel. Any Dispatch node serves it, by finding or making the delivery's owner.
 
 use callboard::prelude::*;
 
 use crate::shared::configuration::{CALLS_AT_ONCE, Delivery};
-use crate::shared::contracts::{
-    Admission, AdmitDeliveryReq, AssignDeliveryMsg, CourierUnavailableMsg, OfferDeliveryResultMsg,
-};
+use crate::shared::contracts::{Admission, AdmitDeliveryReq, AssignDeliveryMsg};
 
 pub(super) struct DispatchServer;
 
-#[effects]
-pub(super) enum DispatchServerEffect {
-    Admit(ReplyAfter<Admit>),
-    Result(RemoteTell<Id<Delivery>, OfferDeliveryResultMsg>),
-    Unavailable(RemoteTell<Id<Delivery>, CourierUnavailableMsg>),
-}
-
-#[behavior(effects = DispatchServerEffect, resources = Node)]
+#[behavior(effects = ReplyAfter<Admit>, resources = Node)]
 impl DispatchServer {
     fn admit(&mut self, call: Call<AdmitDeliveryReq>) -> Acted<Self> {
         let admit = Admit(call.0.clone());
         send(call.reply_after(admit).concurrent(CALLS_AT_ONCE))
-    }
-
-    fn result(&mut self, result: OfferDeliveryResultMsg) -> Acted<Self> {
-        send(Delivery::id(&result.delivery_id).tell(result))
-    }
-
-    fn unavailable(&mut self, message: CourierUnavailableMsg) -> Acted<Self> {
-        send(Delivery::id(&message.delivery_id).tell(message))
     }
 }
 
