@@ -12,7 +12,7 @@ use delivery_dispatch::shared::contracts::DeliveryStatus::*;
 use delivery_dispatch::shared::contracts::{Admission, AdmitDeliveryReq, BindCourierSessionReq};
 use tokio::time::{self, Instant};
 
-use crate::world::{A, B, PATIENCE, World, assignment, name, order, refusal, until};
+use crate::world::{A, B, Customer, PATIENCE, World, assignment, name, order, refusal, until};
 
 /// Waits for a lease to run out, on a clock that jumps.
 async fn until_lost<K: Kind>(observer: &Node, id: Id<K>) {
@@ -92,4 +92,22 @@ async fn everything_is_forgotten_after_its_time_and_the_id_is_free_again() {
     let admission = dispatch.ask(&Dispatch::any(), AdmitDeliveryReq(reused)).await;
     assert_eq!(admission, Ok(Admission::Admitted));
     world.follower("d").await.expect("d", &[Assigned, Reassigned, Failed]).await;
+}
+
+#[tokio::test]
+async fn a_status_waits_for_a_customer_gateway_that_is_away() {
+    let world = World::start().await;
+    world.server.node(NodeName::CustomerGateway).leave().await;
+    world.create("d").await;
+    until(async || !world.evidence("statuses.jsonl").is_empty()).await;
+    time::pause();
+    time::sleep(Duration::from_secs(100)).await;
+    time::resume();
+
+    let mut urls = Urls::default();
+    world.server.host().start(NodeName::CustomerGateway, &mut urls).await.unwrap();
+    let customer = Customer(Connector::connect(&urls.customer).await.unwrap());
+    customer.subscribe("d").await;
+    customer.expect("d", &[Assigned, Reassigned, Failed]).await;
+    assert_eq!(world.evidence("statuses.jsonl").len(), 3);
 }
