@@ -13,10 +13,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Debug, PartialEq)]
 struct Withdraw(u64);
 
-struct Account {
-    balance: u64,
-    fraud: Addr<Call<Check>>,
-}
+/// The balance, and whom to ask about fraud.
+struct Account(u64, Addr<Call<Check>>);
 
 #[derive(Debug, PartialEq)]
 struct Authorize(u64, Addr<Call<Check>>);
@@ -38,13 +36,14 @@ enum AccountEffect {
 #[behavior(effects = AccountEffect, resources = Journal)]
 impl Account {
     fn withdraw(&mut self, call: Call<Withdraw>) -> Acted<Self> {
-        send(Authorize(call.0, self.fraud.clone()).start().carrying(call))
+        send(Authorize(call.0, self.1.clone()).start().carrying(call))
     }
 
     // Mail is held while the task runs, so withdrawals are settled one at a time, in order.
     fn authorized(&mut self, Done(ok, call): Done<Authorize, Call<Withdraw>>) -> Acted<Self> {
-        let paid = ok && call.0 <= self.balance;
-        self.balance -= if paid { call.0 } else { 0 };
+        let Self(balance, _) = self;
+        let paid = ok && call.0 <= *balance;
+        *balance -= if paid { call.0 } else { 0 };
         send(call.reply(paid))
     }
 }
@@ -80,7 +79,7 @@ async fn main() {
     let system = System::new();
     let journal = Journal::default();
     let fraud = system.spawn(Fraud { limit: 70 }).addr();
-    let account = system.spawn_with(Account { balance: 100, fraud }, journal.clone());
+    let account = system.spawn_with(Account(100, fraud), journal.clone());
 
     assert_eq!(account.ask(Withdraw(80)).await, Ok(false));
     let racing = tokio::join!(account.ask(Withdraw(60)), account.ask(Withdraw(60)));
@@ -94,12 +93,12 @@ fn only_an_authorized_withdrawal_lowers_the_balance() {
     use callboard_testkit::{addr, call};
 
     let withdraw = || call(1, Withdraw(30));
-    let mut account = Account { balance: 100, fraud: addr(7) };
+    let mut account = Account(100, addr(7));
     let authorize = Authorize(30, addr(7)).start().carrying(withdraw());
     assert_eq!(account.withdraw(withdraw()), send(authorize));
 
     assert_eq!(account.authorized(Done(false, withdraw())), send(withdraw().reply(false)));
-    assert_eq!(account.balance, 100);
+    assert_eq!(account.0, 100);
     assert_eq!(account.authorized(Done(true, withdraw())), send(withdraw().reply(true)));
-    assert_eq!(account.balance, 70);
+    assert_eq!(account.0, 70);
 }
