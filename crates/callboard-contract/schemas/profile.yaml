@@ -145,19 +145,25 @@ definitions:
       distribute:
         default: each
         anyOf:
-          - { type: string, enum: [one, each, none] }
+          - type: string
+            enum: [one, each, none]
+            x-help: 'use `one`, `each`, `none`, `{ any: { claim: 5s } }`, `{ branches: ... }` or `{ split: POINTER }`'
           - { $ref: '#/definitions/distribution' }
       payload: { $ref: '#/definitions/schema' }
       delivery:
         default: core
         anyOf:
-          - { type: string, const: core }
+          - type: string
+            const: core
+            x-help: 'use `core` or `{ stream: NAME }`'
           - { $ref: '#/definitions/durable' }
       onPartialDispatch: { enum: [continue, abort], default: continue }
       success: { $ref: '#/definitions/success' }
       complete:
         anyOf:
-          - { type: string, enum: [sent, one, first-success, all-terminal, all-successful] }
+          - type: string
+            enum: [sent, one, first-success, all-terminal, all-successful]
+            x-help: 'use `sent`, `one`, `first-success`, `all-terminal`, `all-successful`, or a quorum such as `{ quorum: 2 }` or `{ quorum: majority }`'
           - { $ref: '#/definitions/quorum' }
       count:
         enum: [peers, branches]
@@ -172,7 +178,9 @@ definitions:
       aggregate:
         default: collect
         anyOf:
-          - { type: string, enum: [collect, first] }
+          - type: string
+            enum: [collect, first]
+            x-help: 'use `collect`, `first`, `{ reducer: PORT }`, or `{ sum: POINTER }` and likewise `min`, `max`, `mean` or `tally`'
           - { $ref: '#/definitions/reduction' }
       dedupe: { $ref: '#/definitions/pointer' }
       retain: { $ref: '#/definitions/duration' }
@@ -226,7 +234,9 @@ definitions:
       select:
         default: first
         anyOf:
-          - { type: string, enum: [first, round-robin] }
+          - type: string
+            enum: [first, round-robin]
+            x-help: 'use `first`, `round-robin` or `{ port: PORT }`'
           - type: object
             additionalProperties: false
             required: [port]
@@ -311,7 +321,9 @@ definitions:
       by:
         default: caller
         anyOf:
-          - { type: string, const: caller }
+          - type: string
+            const: caller
+            x-help: 'use `caller` or `{ policy: PORT }`'
           - type: object
             additionalProperties: false
             required: [policy]

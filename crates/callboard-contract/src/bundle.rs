@@ -41,6 +41,23 @@ impl Bundle {
 impl Contract {
     /// Puts all its files into one document.
     pub fn bundle(&self) -> Bundle {
+        let bundler = self.bundler();
+        let mut document = bundler.copy(bundler.root);
+        for (pointer, node) in &bundler.added {
+            let place =
+                crate::source::tokens(pointer).fold(&mut document, |at, key| at.entry(&key));
+            *place = bundler.copy(*node);
+        }
+        Bundle(document)
+    }
+
+    /// The schemas from other files, in the order in which a bundle declares them.
+    pub(crate) fn imported_schemas(&self) -> impl Iterator<Item = Node<'_>> {
+        let added = self.bundler().added.into_iter();
+        added.filter(|(at, _)| at.rsplit('/').nth(1) == Some("schemas")).map(|(_, node)| node)
+    }
+
+    fn bundler(&self) -> Bundler<'_> {
         let root = self.node(self.root);
         let (homes, inlined, added, waiting) = Default::default();
         let mut bundler = Bundler { root, homes, inlined, added, waiting };
@@ -53,13 +70,7 @@ impl Contract {
             );
         }
         bundler.settle();
-        let mut document = bundler.copy(root);
-        for (pointer, node) in &bundler.added {
-            let place =
-                crate::source::tokens(pointer).fold(&mut document, |at, key| at.entry(&key));
-            *place = bundler.copy(*node);
-        }
-        Bundle(document)
+        bundler
     }
 }
 

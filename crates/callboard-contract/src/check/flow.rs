@@ -1,21 +1,31 @@
 //! What a pipeline's stages are fed.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::precedence::Before;
 use super::types::{NUMBERS, SCALARS};
 use super::{Reader, nearest};
 use crate::findings::{Code, suggest};
 use crate::model::{Aggregate, Contract, Interaction, Pipeline, Stage, Work};
-use crate::schema::{Kind, Schema, Shape};
+use crate::schema::{Fit, Kind, Schema, Shape, fit};
 use crate::source::{Id, Node, Tree, tokens};
 
 /// The schemas of values that aggregates make.
-static COMPUTED: LazyLock<(Tree, Id)> =
-    LazyLock::new(|| Tree::built_in("{ number: { type: number }, integer: { type: integer } }"));
+static COMPUTED: LazyLock<(Tree, Id)> = LazyLock::new(|| {
+    Tree::built_in(
+        "{ number: { type: number }, integer: { type: integer }, object: { type: object } }",
+    )
+});
 
 fn computed(kind: Kind) -> Shape<'static> {
     Shape::all_of(COMPUTED.0.node(COMPUTED.1).get(kind.name()))
+}
+
+/// What a pointer leads to.
+enum Source<'s> {
+    Value(Shape<'s>),
+    /// An object of such entries, whose keys are known only at run time.
+    Map(Shape<'s>),
 }
 
 /// What the pointers in one stage can see.
@@ -46,6 +56,9 @@ impl<'t> Reader<'t> {
             && node.each("stages").all(|it| self.are_sound(it, &["after", "onFailureOf"]));
         for written in node.each("stages").filter(|it| it.is_map()) {
             let stage = &pipeline.stages[written.name()];
+            if has_edges {
+                self.check_can_start(written, stage, pipeline);
+            }
             self.check_stage(
                 written,
                 stage,
@@ -74,6 +87,10 @@ impl<'t> Reader<'t> {
         let target = target.filter(|_| self.are_sound(node, &["run", "publish"]));
         for pointer in node.each("with") {
             if let Some(value) = self.source(pointer, scope) {
+                let value = match value {
+                    Source::Value(shape) => shape,
+                    Source::Map(_) => computed(Kind::Object),
+                };
                 self.expect_kind(pointer, &value, SCALARS, "text");
             }
         }
@@ -86,7 +103,7 @@ impl<'t> Reader<'t> {
             Some(fields) if fields.is_map() => self.check_built_payload(fields, &accepted, scope),
             Some(pointer) => {
                 if let Some(value) = self.source(pointer, scope) {
-                    self.feed(pointer, &value, &accepted, problem);
+                    self.feed_source(pointer, &value, &accepted, problem);
                 }
             }
             None if self.are_sound(node, &["payload"]) => {
@@ -157,7 +174,7 @@ impl<'t> Reader<'t> {
         for pointer in fields.children() {
             if let Some(value) = self.source(pointer, scope).filter(|_| !objects.is_empty()) {
                 let field = Shape::any_of(objects.iter().map(|case| case.field(pointer.name())));
-                self.feed(
+                self.feed_source(
                     pointer,
                     &value,
                     &field,
@@ -167,20 +184,50 @@ impl<'t> Reader<'t> {
         }
     }
 
+    fn feed_source<'s>(
+        &mut self,
+        pointer: Node<'t>,
+        source: &Source<'s>,
+        accepted: &Shape<'s>,
+        problem: &str,
+    ) {
+        let entry = match source {
+            Source::Value(shape) => return self.feed(pointer, shape, accepted, problem),
+            Source::Map(entry) => entry,
+        };
+        let Ok(cases) = accepted.cases() else { return };
+        match cases.iter().filter(|case| case.kind == Kind::Object).collect::<Vec<_>>()[..] {
+            [] => self.feed(pointer, &computed(Kind::Object), accepted, problem),
+            [object] => {
+                // An entry may land in any field, and each required field must be an entry.
+                let named = object.field_names().into_iter().map(|name| object.field(name));
+                let anywhere = object.other_fields().map(|it| Shape::any_of(named.chain([it])));
+                let required = object.required().into_iter().map(|name| object.field(name));
+                let mut fields = required.chain(anywhere);
+                if let Some(field) = fields.find(|it| matches!(fit(entry, it), Fit::No(_))) {
+                    self.feed(
+                        pointer,
+                        entry,
+                        &field,
+                        &format!("{problem}: in an entry of this map"),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// What a pointer into a run leads to.
-    fn source<'s>(&mut self, pointer: Node<'t>, scope: &Scope<'s>) -> Option<Shape<'s>> {
+    fn source<'s>(&mut self, pointer: Node<'t>, scope: &Scope<'s>) -> Option<Source<'s>> {
         let text = pointer.text().filter(|_| !self.found.is_flawed(pointer))?;
         let keys: Vec<_> = tokens(text).collect();
         let after =
             |count: usize| text.match_indices('/').nth(count).map_or("", |(at, _)| &text[at..]);
         let name = match keys.iter().map(|key| &**key).collect::<Vec<_>>()[..] {
             ["input", ..] => {
-                return self.follow_text(
-                    &scope.pipeline.input.shape(),
-                    after(1),
-                    pointer,
-                    "the input",
-                );
+                return self
+                    .follow_text(&scope.pipeline.input.shape(), after(1), pointer, "the input")
+                    .map(Source::Value);
             }
             ["stages", name, "value", ..] => name,
             _ => {
@@ -208,14 +255,24 @@ impl<'t> Reader<'t> {
             );
             return None;
         };
-        if scope.stage.is_some_and(|reader| !has_completed(scope.pipeline, name, reader)) {
-            let message = format!("`{name}` may not have completed when this stage starts");
-            self.found.error(
-                Code::DanglingStage,
-                pointer.span(),
-                message,
-                format!("add `{name}` to `after`"),
-            );
+        if let Some(reader) = scope.stage {
+            let before = Before::stage(scope.pipeline, reader);
+            if before.failed.contains(name) {
+                let message =
+                    format!("`{name}` has failed when this stage starts, so it has no value");
+                let help = "point to `/input`, or to a stage that has completed";
+                self.found.error(Code::DanglingStage, pointer.span(), message, help);
+                return None;
+            } else if !before.completed.contains(name) {
+                let message = format!("`{name}` may not have completed when this stage starts");
+                let help = match &reader.on_failure_of {
+                    Some(failed) => {
+                        format!("point to `/input`, or to a stage that `{failed}` comes after")
+                    }
+                    None => format!("add `{name}` to `after`"),
+                };
+                self.found.error(Code::DanglingStage, pointer.span(), message, help);
+            }
         }
         let interaction = match &stage.work {
             Work::Run(name) => {
@@ -235,14 +292,15 @@ impl<'t> Reader<'t> {
         };
         let is_map = matches!(interaction.aggregate, Aggregate::Collect | Aggregate::Tally(_));
         match value_of(scope.contract, interaction)? {
-            // Which keys a map will have is known only at run time.
-            _ if is_map && keys.len() == 3 => Some(Shape::any()),
-            value => self.follow_text(
-                &value,
-                after(3 + usize::from(is_map)),
-                pointer,
-                &format!("the value of `{name}`"),
-            ),
+            entry if is_map && keys.len() == 3 => Some(Source::Map(entry)),
+            value => self
+                .follow_text(
+                    &value,
+                    after(3 + usize::from(is_map)),
+                    pointer,
+                    &format!("the value of `{name}`"),
+                )
+                .map(Source::Value),
         }
     }
 }
@@ -262,21 +320,4 @@ fn value_of<'s>(contract: &'s Contract, interaction: &Interaction) -> Option<Sha
         Aggregate::Tally(_) => computed(Kind::Integer),
         Aggregate::Reducer(port) => contract.ports.get(port)?.output.shape(),
     })
-}
-
-/// Whether the stage `name` is sure to have completed by the time that `reader` starts.
-fn has_completed(pipeline: &Pipeline, name: &str, reader: &Stage) -> bool {
-    let (mut started, mut seen) = (vec![reader], HashSet::new());
-    while let Some(stage) = started.pop() {
-        if stage.after.iter().any(|earlier| earlier == name) {
-            return true;
-        }
-        started.extend(
-            stage
-                .predecessors()
-                .filter(|it| seen.insert(*it))
-                .filter_map(|it| pipeline.stages.get(it)),
-        );
-    }
-    false
 }

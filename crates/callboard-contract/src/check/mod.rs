@@ -11,13 +11,15 @@ mod interaction;
 mod message;
 mod operation;
 mod pipeline;
+mod placement;
 mod policy;
+mod precedence;
 mod streams;
 mod subjects;
 mod types;
 mod wiring;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -149,7 +151,24 @@ fn read(tree: &Arc<Tree>, root: Id, apis: IndexMap<String, Id>, found: &mut Find
         messages: HashMap::new(),
     };
     reader.read_all();
-    reader.contract
+    let mut contract = reader.contract;
+    for (alias, &api) in &contract.apis {
+        if api != root && tree.node(api).written("x-interactions").is_some() {
+            contract.applications.insert(alias.clone(), read_application(tree, api, found));
+        }
+    }
+    contract
+}
+
+/// A manifest's document as the contract that it is by itself.
+fn read_application(tree: &Arc<Tree>, api: Id, found: &mut Findings) -> Contract {
+    let mut own = Findings::default();
+    let contract = read(tree, api, IndexMap::from([(String::new(), api)]), &mut own);
+    // The manifest has reported on the same channels and operations, under other names.
+    let known: BTreeSet<_> = found.list.iter().map(|it| (it.span, it.code, it.severity)).collect();
+    own.list.retain(|it| !known.contains(&(it.span, it.code, it.severity)));
+    found.list.append(&mut own.list);
+    contract
 }
 
 fn is_readable(profile: Node<'_>, is_manifest: bool, found: &mut Findings) -> bool {
@@ -210,6 +229,7 @@ impl<'t> Reader<'t> {
             let Some(grammar) = grammar(root, self.found) else { continue };
             let api = Api { alias, root, grammar };
             grammar.check(None, root, self.found);
+            placement::check(root, self.found);
             self.read_channels(api);
             self.read_operations(api);
             self.check_server_features(api);

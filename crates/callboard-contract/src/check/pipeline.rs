@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Reader;
 use crate::findings::{Code, suggest};
-use crate::model::{Action, Delivery, Pipeline, Stage, StagePayload, Work};
+use crate::model::{Action, Delivery, Distribution, Pipeline, Stage, StagePayload, Work};
 use crate::source::Node;
 
 impl<'t> Reader<'t> {
@@ -97,7 +97,15 @@ impl<'t> Reader<'t> {
         }
         let work = match self.one_of(node, &["run", "publish"]) {
             Some(run) if run.name() == "run" => {
-                self.look_up(run, "interaction", |contract| &contract.interactions);
+                let interaction = self.look_up(run, "interaction", |it| &it.interactions);
+                if interaction.is_some_and(|it| it.distribute == Distribution::None) {
+                    self.found.warn(
+                        Code::Cardinality,
+                        run.span(),
+                        "a gather needs its caller to hand out reply subjects, and a stage cannot",
+                        "run an interaction that has a `request`",
+                    );
+                }
                 Work::Run(run.text().unwrap_or_default().to_owned())
             }
             _ => Work::Publish(self.operation(node, "publish", Action::Send).unwrap_or_default()),

@@ -117,6 +117,15 @@ impl<'t> Reader<'t> {
         for (_, code, path, message, help) in rules.into_iter().filter(|rule| rule.0) {
             self.error(code, node, path, message, help);
         }
+        let is_one_way = has("request") && node.written("result").is_none() && only_sends;
+        if let Some(any) = node.at("distribute/any")
+            && is_one_way
+            && self.are_sound(node, &["result", "complete"])
+        {
+            let message = "with no `result`, no peer can keep or lose a claim";
+            let help = "add a `result`, or the work stays with the first peer that is chosen";
+            self.found.warn(Code::InvalidClaim, any.span(), message, help);
+        }
     }
 
     fn check_distribution(&mut self, node: Node<'t>, interaction: &Interaction) {

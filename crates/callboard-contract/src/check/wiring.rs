@@ -30,6 +30,7 @@ impl<'t> Reader<'t> {
     }
 
     pub(super) fn check_addresses(&mut self, node: Node<'t>, interaction: &Interaction) {
+        self.check_reply_subject(node, interaction);
         for (path, subject) in self.used_subjects(node, interaction) {
             let parameters: Vec<_> = parameters(&subject).collect();
             let needed = if path == "result" { &FILLED[..] } else { &FILLED[..1] };
@@ -81,6 +82,34 @@ impl<'t> Reader<'t> {
                     _ => {}
                 }
             }
+        }
+    }
+
+    /// Reports at the result's channel, which many interactions may share.
+    fn check_reply_subject(&mut self, node: Node<'t>, interaction: &Interaction) {
+        let subjects = self.used_subjects(node, interaction);
+        let domain = |path: &str, parameter: &str| {
+            let (_, subject) = subjects.iter().find(|it| it.0 == path)?;
+            parameters(subject).find(|it| it.0 == parameter).map(|it| it.1)
+        };
+        let is_known = subjects.iter().any(|it| it.0 == "result");
+        let Some(result) = interaction.result.as_ref().filter(|_| is_known) else { return };
+        let channel = self.tree.node(self.contract.channel_of(result).id);
+        if domain("result", "ticket").is_some_and(|it| !matches!(it, Domain::Text { .. })) {
+            let message = "a ticket is unguessable, so its values cannot be listed";
+            let help = "remove the `enum` of `ticket`";
+            self.error(Code::InvalidValue, channel, "parameters/ticket", message, help);
+        }
+        // Fixed peers are held to each address by name.
+        if let Some((asked, answering)) = domain("request", "peer").zip(domain("result", "peer"))
+            && !matches!(interaction.audience.members, Members::Peers(_))
+            && Domain::common_value(&[asked, answering]).is_none()
+        {
+            let message = format!(
+                "no peer that is asked can answer: `{{peer}}` is {asked} in the request, and {answering} here"
+            );
+            let help = "give the two the same domain";
+            self.error(Code::ParameterMismatch, channel, "parameters/peer", message, help);
         }
     }
 

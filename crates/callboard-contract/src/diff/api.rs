@@ -55,6 +55,17 @@ impl Diff {
             let place = format!("channel `{name}`");
             self.address(&place, before, after);
             self.settings(&place, nodes(before.id, after.id), &["servers", "bindings"]);
+            // A channel that lists no message may carry any.
+            if before.messages.is_empty() != after.messages.is_empty() {
+                self.note(Unknown, &place, "only one version says what its messages are");
+            }
+            for key in before.parameters.keys() {
+                let written = nodes(before.id, after.id).map(|it| it.get("parameters")?.get(key));
+                if let [Some(was), Some(is)] = written {
+                    let place = format!("{place}, parameter `{key}`");
+                    self.settings(&place, [was, is], &["location", "default"]);
+                }
+            }
             for direction in BOTH {
                 let [was, is] =
                     [&old_traffic, &new_traffic].map(|it| it[name][direction as usize].as_ref());

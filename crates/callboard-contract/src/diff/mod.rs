@@ -6,6 +6,7 @@
 mod api;
 mod policy;
 
+use std::collections::HashSet;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -52,6 +53,7 @@ impl Contract {
         let mut diff = Diff::default();
         diff.apis(self, new);
         diff.policies(self, new);
+        diff.applications(self, new);
         diff.changes.sort_by_key(|change| change.impact);
         diff
     }
@@ -66,6 +68,26 @@ impl Diff {
     /// One object: `{"changes": [...]}`.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+
+    /// What a manifest's documents declare in their own profiles.
+    fn applications(&mut self, old: &Contract, new: &Contract) {
+        let (before, after) = (&old.applications, &new.applications);
+        self.common("the profile of", before, after, [Impact::Breaking, Impact::Compatible]);
+        for (alias, before) in before {
+            let Some(after) = after.get(alias) else { continue };
+            // A change to a channel or an operation is noted already, as one to `alias.name`.
+            let prefix = format!("`{alias}.");
+            let noted: HashSet<_> = (self.changes.iter())
+                .filter(|it| it.place.contains(&prefix))
+                .map(|it| (it.place.replacen(&prefix, "`", 1), it.message.clone()))
+                .collect();
+            for Change { impact, place, message } in before.diff(after).changes {
+                if !noted.contains(&(place.clone(), message.clone())) {
+                    self.note(impact, &format!("application `{alias}`, {place}"), message);
+                }
+            }
+        }
     }
 
     fn note(&mut self, impact: Impact, place: &str, message: impl AsRef<str>) {

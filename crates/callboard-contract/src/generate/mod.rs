@@ -3,6 +3,7 @@
 //! Both languages are printed from one [`Plan`](plan::Plan), so they agree on names and on JSON.
 
 mod addresses;
+mod constants;
 mod cycles;
 mod names;
 mod plan;

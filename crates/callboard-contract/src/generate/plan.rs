@@ -9,7 +9,7 @@ use super::addresses::Address;
 use super::types::Planner;
 use crate::model::Contract;
 use crate::report::Report;
-use crate::schema::{Schema, Shape};
+use crate::schema::{Schema, Shape, declared_name};
 use crate::subject::Domain;
 
 pub(super) struct Plan {
@@ -88,7 +88,9 @@ impl Plan {
         let declared =
             contract.apis.values().flat_map(|api| contract.node(*api).each("components/schemas"));
         // Declared schemas get first pick of the names. One that nothing can use is no obstacle.
-        for node in declared {
+        // Imported ones follow in a bundle's order, so that bundling renames no type.
+        let imported = contract.imported_schemas().filter(|it| declared_name(*it).is_some());
+        for node in declared.chain(imported) {
             let shape = Shape::all_of([node]);
             if shape.cases().is_ok_and(|cases| !cases.is_empty()) {
                 planner.named(&shape, node.name());

@@ -6,6 +6,7 @@ use heck::ToLowerCamelCase;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
+use super::constants::Checks;
 use super::cycles::closing_edges;
 use super::names::Names;
 use super::plan::{Body, Definition, Field, Others, Plan, Type};
@@ -108,6 +109,7 @@ impl<'a> Printer<'a> {
             (identifier(&definition.name), documentation(definition.description.as_deref()));
         let derive =
             quote!(#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]);
+        let mut checks = Checks::new(self.plan, &definition.name);
         let item = match &definition.body {
             Body::Alias(of) => {
                 let of = self.of(of, Some(index));
@@ -120,17 +122,17 @@ impl<'a> Printer<'a> {
             Body::Text { min, max, patterns, error } => text(&name, *min, *max, patterns, error),
             Body::Token(domain) => rust_subjects::token(&name, domain),
             Body::Struct(fields, others) => {
-                let body = self.structure(index, fields, others);
+                let body = self.structure(index, fields, others, &mut checks);
                 quote!(#derive #body)
             }
             Body::Union(alternatives) => {
                 let mut names = Names::default();
                 let variants = alternatives.iter().map(|of| {
-                    let (variant, of) = (
-                        identifier(&names.variant(self.label(of, &definition.name))),
-                        self.of(of, Some(index)),
-                    );
-                    quote!(#variant(#of))
+                    let variant = names.variant(self.label(of, &definition.name));
+                    let written = self.of(of, Some(index));
+                    let check = serde_options(Vec::from_iter(checks.add(&variant, of, &written)));
+                    let variant = identifier(&variant);
+                    quote!(#variant(#check #written))
                 });
                 quote! {
                     #derive #[serde(untagged)]
@@ -139,7 +141,8 @@ impl<'a> Printer<'a> {
                 }
             }
         };
-        quote!(#doc #item)
+        let checks = checks.finish();
+        quote!(#doc #item #checks)
     }
 
     fn label(&self, of: &Type, union: &str) -> &'a str {
@@ -161,7 +164,13 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn structure(&self, index: usize, fields: &[Field], others: &Others) -> TokenStream {
+    fn structure(
+        &self,
+        index: usize,
+        fields: &[Field],
+        others: &Others,
+        checks: &mut Checks<'_>,
+    ) -> TokenStream {
         let mut names = Names::default();
         let identifiers: Vec<_> = fields.iter().map(|field| names.field(&field.name)).collect();
         let bare = identifiers.iter().map(|it| it.trim_start_matches("r#"));
@@ -178,9 +187,15 @@ impl<'a> Printer<'a> {
                     .then(|| quote!(rename = #wire))
                     .into_iter()
                     .collect();
+                let mut held = field.of.clone();
                 if !field.required && !matches!(field.of, Type::Nullable(_)) {
                     of = wrap(quote!(Option<), of);
                     options.push(quote!(skip_serializing_if = "Option::is_none"));
+                    held = Type::Nullable(held.into());
+                }
+                if let Some(check) = checks.add(wire, &held, &of) {
+                    options.extend((!field.required).then(|| quote!(default)));
+                    options.push(check);
                 }
                 let (doc, options) =
                     (documentation(field.description.as_deref()), serde_options(options));

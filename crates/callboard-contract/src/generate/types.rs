@@ -10,7 +10,11 @@ use crate::schema::{Case, Kind, Opaque, Schema, Shape, are_tagged_apart, declare
 use crate::source::{Id, Node};
 
 /// The keywords, beside `type`, that have a part in what a type looks like.
-const STRUCTURAL: [&str; 9] = [
+const STRUCTURAL: [&str; 13] = [
+    "then",
+    "else",
+    "dependencies",
+    "patternProperties",
     "properties",
     "required",
     "additionalProperties",
@@ -32,6 +36,8 @@ pub(super) struct Planner<'t> {
     pub found: Findings,
     by_shape: HashMap<Shape<'t>, usize>,
     by_cases: HashMap<Vec<(Kind, Vec<Id>)>, usize>,
+    /// Every alternative of a union asks this of every schema that led to it.
+    sole_cases: HashMap<Node<'t>, Option<(Kind, Vec<Id>)>>,
     /// Definitions that have a name and no body yet.
     pending: VecDeque<(usize, Vec<Case<'t>>, Option<Node<'t>>)>,
     /// The shapes that are being spelt out in place. One that recurs needs a name.
@@ -150,13 +156,10 @@ impl<'t> Planner<'t> {
 
     /// The type of one case, unless it needs a definition of its own.
     fn inline(&mut self, case: &Case<'t>, hint: &str, own: Option<Node<'t>>) -> Option<Type> {
-        let is_all_of_it = |part: &&Node<'t>| match Shape::all_of([**part]).cases() {
-            Ok(cases) => cases
-                .iter()
-                .filter(|it| it.is_intended())
-                .map(|it| (it.kind, structure(it)))
-                .eq([(case.kind, structure(case))]),
-            Err(_) => false,
+        let key = (case.kind, structure(case));
+        let is_all_of_it = |part: &&Node<'t>| {
+            let sole = self.sole_cases.entry(**part).or_insert_with(|| sole_case(**part));
+            sole.as_ref() == Some(&key)
         };
         let mut declared =
             case.parts.iter().filter(|part| Some(**part) != own && declared_name(**part).is_some());
@@ -297,10 +300,19 @@ impl<'t> Planner<'t> {
                     Others::Kept(self.type_of(&others, &format!("{name} value")))
                 }
                 Some(_) => Others::Refused,
+                None if case.conditionals().next().is_some() => Others::Kept(Type::Any),
                 None => Others::Dropped,
             },
         )
     }
+}
+
+/// The kind and structure of a schema that has just one case.
+fn sole_case(schema: Node<'_>) -> Option<(Kind, Vec<Id>)> {
+    let cases = Shape::all_of([schema]).cases().ok()?;
+    let mut meant = cases.iter().filter(|it| it.is_intended());
+    let case = meant.next()?;
+    meant.next().is_none().then(|| (case.kind, structure(case)))
 }
 
 fn is_inhabited(shape: &Shape<'_>) -> bool {

@@ -61,6 +61,8 @@ pub struct Contract {
     pub warnings: Report,
     pub(crate) tree: Arc<Tree>,
     pub(crate) root: Id,
+    /// The documents of a manifest that have a profile of their own, by alias.
+    pub(crate) applications: IndexMap<String, Contract>,
     /// The root of each AsyncAPI document, by its alias. A lone document's alias is empty.
     pub(crate) apis: IndexMap<String, Id>,
 }
@@ -95,6 +97,7 @@ impl Contract {
             warnings: Report::default(),
             tree: tree.clone(),
             root,
+            applications: IndexMap::new(),
             apis: IndexMap::new(),
         }
     }

@@ -168,6 +168,12 @@ impl<'t> Case<'t> {
             .then(|| Shape::all_of(parts))
     }
 
+    /// The schemas, or lists of required fields, that apply to only some of its values.
+    pub fn conditionals(&self) -> impl Iterator<Item = Node<'t>> {
+        let outcomes = ["then", "else"].into_iter().flat_map(|it| self.keyword(it));
+        outcomes.chain(self.keyword("dependencies").flat_map(Node::children))
+    }
+
     /// How many items have a schema of their own.
     pub fn positions(&self) -> usize {
         let tuples = self.keyword("items").filter(|items| items.is_list());

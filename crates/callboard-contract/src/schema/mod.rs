@@ -1,6 +1,7 @@
 //! Payload schemas: validating values, and reasoning about what a schema allows.
 
 mod case;
+mod effort;
 mod fit;
 mod shape;
 mod standalone;
@@ -102,7 +103,11 @@ pub struct Violation {
 impl Validator {
     pub(crate) fn new(shape: &Shape<'_>) -> Result<Validator, UnusableSchema> {
         let options = jsonschema::options().with_draft(jsonschema::Draft::Draft7).offline();
-        let compiled = options.build(&standalone::document(shape)?);
+        let document = standalone::document(shape)?;
+        if !effort::is_bounded(&document) {
+            return Err(UnusableSchema("it applies too many schemas to one value".to_owned()));
+        }
+        let compiled = options.build(&document);
         compiled.map(Validator).map_err(|error| UnusableSchema(error.to_string()))
     }
 

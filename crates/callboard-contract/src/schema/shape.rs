@@ -90,7 +90,10 @@ impl<'t> Shape<'t> {
                 continue;
             };
             branch.exclusive |= choice.name() == "oneOf";
-            let options: Vec<_> = choice.resolved().children().map(Node::resolved).collect();
+            let mut options: Vec<_> = choice.resolved().children().map(Node::resolved).collect();
+            if choice.name() == "anyOf" {
+                options = IndexSet::<_>::from_iter(options).into_iter().collect();
+            }
             // A subtype that extends its own union has made the choice already.
             if options.iter().any(|option| branch.parts.contains(option)) {
                 branches.push(branch);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use super::{File, Id, Span, Tree, tokens, yaml};
+use super::{File, Id, Node, Span, Tree, tokens, yaml};
 use crate::findings::{Code, Findings, suggest};
 use crate::limits::{MAX_BYTES, MAX_DEPTH};
 
@@ -96,7 +96,7 @@ impl Loader {
             if node.scalar().is_some() || !self.scanned.insert(id) {
                 continue;
             }
-            pending.extend(node.children().map(|child| child.id));
+            pending.extend(node.children().filter(|it| !is_example_data(*it)).map(|it| it.id));
             self.follow(id, 0);
             pending.extend(self.tree.slots[id.0].target);
         }
@@ -154,4 +154,11 @@ impl Loader {
         }
         Some(at)
     }
+}
+
+/// Whether it is the payload or the headers of an example, where `$ref` is a key like any other.
+fn is_example_data(node: Node<'_>) -> bool {
+    let list = node.parent().and_then(Node::parent);
+    matches!(node.name(), "payload" | "headers")
+        && list.is_some_and(|list| list.is_list() && list.name() == "examples")
 }

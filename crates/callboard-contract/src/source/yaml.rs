@@ -67,6 +67,8 @@ struct Open {
     id: Id,
     anchor: usize,
     key: Option<(Arc<str>, Span)>,
+    /// Whether that key is a bare `<<`. In quotes it is a key like any other.
+    is_merging: bool,
     merges: Vec<Id>,
 }
 
@@ -81,7 +83,9 @@ impl Builder<'_> {
                     return Some(());
                 }
                 if anchor_id == 0 && self.wants_key() {
-                    self.open.last_mut()?.key = Some((value.as_ref().into(), span));
+                    let open = self.open.last_mut()?;
+                    open.key = Some((value.as_ref().into(), span));
+                    open.is_merging = plain && value == "<<";
                     return Some(());
                 }
                 let typed = if plain { core_scalar(&value) } else { None };
@@ -122,7 +126,7 @@ impl Builder<'_> {
             return self.too_deep(span);
         }
         let id = self.tree.add(content, span);
-        self.open.push(Open { id, anchor, key: None, merges: Vec::new() });
+        self.open.push(Open { id, anchor, key: None, is_merging: false, merges: Vec::new() });
         Some(())
     }
 
@@ -149,7 +153,7 @@ impl Builder<'_> {
             return Some(());
         };
         match open.key.take() {
-            Some((name, _)) if &*name == "<<" => open.merges.push(id),
+            Some(_) if std::mem::take(&mut open.is_merging) => open.merges.push(id),
             Some((name, span)) if self.tree.node(open.id).written(&name).is_some() => {
                 let message = format!("`{name}` is given twice");
                 self.found.error(Code::DuplicateKey, span, message, "remove or rename one of them");

@@ -147,7 +147,14 @@ impl<'t> Fault<'t> {
             "propertyNames" => "have regular expressions as its keys".to_owned(),
             _ => format!("be in the format `{}`", bare(argument)),
         };
-        (format!("{subject} must {need}"), format!("change {shown}"))
+        let help = match keyword {
+            "minItems" | "minProperties" => "add an entry".to_owned(),
+            "maxProperties" => format!("keep only {argument}"),
+            "uniqueItems" => "remove the repeated item".to_owned(),
+            "propertyNames" => "correct the key that is not one".to_owned(),
+            _ => format!("change {shown}"),
+        };
+        (format!("{subject} must {need}"), help)
     }
 }
 

@@ -124,3 +124,23 @@ fn the_printed_schema_and_the_checker_agree_on_structure() {
         }
     }
 }
+
+#[test]
+fn help_says_what_would_work() {
+    let cases = [
+        ("{ quorum: majority } => majority", "`{ quorum: majority }`"),
+        ("distribute: one => distribute: any", "`{ any: "),
+        ("aggregate: first => aggregate: sum", "`{ sum: POINTER }`"),
+        ("{ stream: DEMO } => DEMO", "`{ stream: NAME }`"),
+        ("[ana, ben, cho] => [ana, ana]", "remove the repeated"),
+        ("[ana, ben, cho] => []", "add an entry"),
+        (
+            "Of: total, with: { team: /input/team => Of: total, with: { team: /stages/total/value",
+            "point to `/input`",
+        ),
+    ];
+    for (edit, help) in cases {
+        let found = findings(edited(PATTERNS, edit));
+        assert!(matches!(&found[..], [only] if only.help.contains(help)), "{edit}: {found:?}");
+    }
+}

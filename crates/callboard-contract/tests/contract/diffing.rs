@@ -99,3 +99,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_is_not_decided_is_not_passed() {
+    let silent = |action| {
+        edited(&carrying(action, "{}"), "    messages:\n      m:\n        payload: {}\n =>")
+    };
+    assert_eq!(impact(&silent("receive"), &carrying("receive", "{}")), Some(Unknown));
+    assert_eq!(impact(&carrying("send", "{}"), &silent("send")), Some(Unknown));
+    let with = |parameter: &str| {
+        let edit =
+            format!("address: c => address: c.{{p}}\n    parameters: {{ p: {{ {parameter} }} }}");
+        edited(&carrying("send", "{}"), &edit)
+    };
+    for parameter in ["location: '$message.payload#/a'", "default: a"] {
+        assert_eq!(impact(&with(""), &with(parameter)), Some(Unknown), "{parameter}");
+    }
+}

@@ -124,3 +124,31 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn schemas_that_double_at_each_step_take_no_time() {
+    for keyword in ["anyOf", "oneOf", "allOf"] {
+        let link = |n| {
+            let next = format!("{{ $ref: '#/components/schemas/S{}' }}", n + 1);
+            format!("    S{n}: {{ {keyword}: [{next}, {next}] }}\n")
+        };
+        let chain: String = (0..40).map(link).collect();
+        let payload = "{ $ref: '#/components/schemas/S0' }\n        examples: [{ payload: 1 }]";
+        let start = carrying("send", payload);
+        let contract =
+            valid(&format!("{start}components:\n  schemas:\n{chain}    S40: {{ type: string }}"));
+        assert!(contract.warnings.to_string().contains("too many schemas"), "{keyword}");
+        assert_eq!(contract.generate(Target::Rust).is_ok(), keyword != "oneOf");
+    }
+}
+
+#[test]
+fn a_quoted_merge_key_and_a_reference_in_an_example_are_data() {
+    let payload = "{ properties: { '<<': { type: string } } }\n        examples: [{ payload: { $ref: users } }]";
+    let contract = valid(&carrying("send", payload));
+    let schema = contract.operations["o"].payload.to_json().unwrap();
+    assert_eq!(schema["properties"]["<<"]["type"], "string");
+    let example = &contract.channels["c"].messages["m"].examples[0];
+    assert_eq!(example.payload, Some(serde_json::json!({ "$ref": "users" })));
+    crate::bundling::assert_bundles_alike("data", &contract);
+}

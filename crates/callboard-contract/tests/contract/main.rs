@@ -6,6 +6,7 @@ mod diagnostics;
 mod diffing;
 mod generating;
 mod loading;
+mod manifests;
 mod manual;
 mod model;
 mod pages;

@@ -1,6 +1,6 @@
 //! Explanations and documentation.
 
-use crate::{PATTERNS, example, valid};
+use crate::{PATTERNS, carrying, example, valid};
 
 #[test]
 fn an_explanation_has_the_defaults_the_later_checks_and_the_ports() {
@@ -60,4 +60,30 @@ fn text_from_a_contract_stays_text() {
     }
     let markdown = example("awkward").to_markdown();
     assert!(markdown.contains(r"\<script\>") && markdown.contains(r"\[a link\]"));
+}
+
+#[test]
+fn tuples_patterns_and_conditions_are_shown_as_they_are() {
+    let cases = [
+        (
+            "{ items: [{ type: string }, { type: integer }] }",
+            "array of (string, integer) and then anything",
+        ),
+        (
+            "{ type: object, patternProperties: { ^x-: { type: string } } }",
+            "| `/^x-/` | string | no |",
+        ),
+        (
+            "{ patternProperties: { a: {} }, additionalProperties: false }",
+            "| `*` | not allowed | no |",
+        ),
+        (
+            "{ type: object, if: { required: [k] }, then: { required: [z] } }",
+            "| `z` | anything | under a condition |",
+        ),
+    ];
+    for (payload, expected) in cases {
+        let markdown = valid(&carrying("send", payload)).to_markdown();
+        assert!(markdown.contains(expected), "{markdown}");
+    }
 }

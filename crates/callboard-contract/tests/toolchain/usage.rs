@@ -1,6 +1,8 @@
 //! Uses the code that is generated from the project's own contracts. `usage.ts` makes the same checks.
 
-use generated::awkward::{EchoesSubject, Names, Region, Shape, Slug};
+use generated::awkward::{
+    Conditional, EchoesSubject, Names, Region, Reply, Shape, Slug, Step, Versioned,
+};
 use generated::review::{PeerId, ReviewRequestsSubject};
 
 fn main() {
@@ -26,6 +28,15 @@ fn main() {
 
     let square = serde_json::from_str(r#"{"kind":"square","size":2}"#);
     assert!(matches!(square, Ok(Shape::Square(_))));
+    assert!(matches!(serde_json::from_str(r#"{"ok":false}"#), Ok(Reply::Bad(_))));
+    assert!(matches!(serde_json::from_str(r#"{"v":2}"#), Ok(Versioned::New(_))));
+    assert!(serde_json::from_str::<Versioned>(r#"{"v":3}"#).is_err());
+    assert!(matches!(serde_json::from_str("2"), Ok(Step::Integer2(2))));
+
+    let json = r#"{"k":"a","z":"kept"}"#;
+    let conditional: Conditional = serde_json::from_str(json).unwrap();
+    assert_eq!(serde_json::to_string(&conditional).unwrap(), json);
+
     assert!(serde_json::from_str::<Slug>(r#""fine""#).is_ok());
     assert!(serde_json::from_str::<Slug>(r#""Not fine""#).is_err());
 }
