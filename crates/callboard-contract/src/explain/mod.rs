@@ -43,6 +43,8 @@ impl Contract {
             (behaviour::pattern(it), &it.description, sections.collect())
         } else if let Some(it) = self.pipelines.get(name) {
             ("pipeline", &it.description, pipeline::sections(self, it))
+        } else if let Some(own) = self.explain_in_application(name) {
+            return Ok(Explanation { name: name.to_owned(), ..own });
         } else {
             let listed = || match names(self.runnable(), "and").as_str() {
                 "" => "the contract declares none".to_owned(),
@@ -57,6 +59,12 @@ impl Contract {
             pattern,
             description: description.clone(),
             sections,
+        })
+    }
+
+    fn explain_in_application(&self, name: &str) -> Option<Explanation> {
+        self.applications.iter().find_map(|(alias, it)| {
+            it.explain(name.strip_prefix(alias.as_str())?.strip_prefix('.')?).ok()
         })
     }
 

@@ -23,3 +23,9 @@ fn a_change_in_a_document_is_noted_once() {
         assert_eq!((diff.worst(), diff.changes.len()), (Some(Impact::Breaking), 1), "{diff}");
     }
 }
+
+#[test]
+fn a_documents_interaction_is_explained_under_its_alias() {
+    let explained = crate::example("manifest").explain("desk.review").unwrap();
+    assert_eq!(explained.sections, valid(REVIEW).explain("review").unwrap().sections);
+}
