@@ -56,9 +56,9 @@ fn main() -> Result<()> {
     }
 
     let mut known = Vec::new();
-    for workload in peers.iter().flat_map(|peer| peer.workloads) {
-        if !known.contains(workload) {
-            known.push(*workload);
+    for workload in peers.iter().flat_map(|peer| peer.workloads()) {
+        if !known.contains(&workload) {
+            known.push(workload);
         }
     }
     let workloads: Vec<_> = known.iter().filter(|name| name.starts_with(prefix)).collect();
@@ -84,7 +84,7 @@ fn main() -> Result<()> {
 
 /// The contenders take turns, so that a noisy moment falls on them all.
 fn compare(peers: &[&Peer], workload: &'static str, threads: usize) -> Result<Vec<Row>> {
-    let able = peers.iter().filter(|peer| peer.workloads.contains(&workload));
+    let able = peers.iter().filter(|peer| peer.workloads().any(|name| name == workload));
     let mut figures: Vec<_> = able.map(|peer| (*peer, Vec::new())).collect();
     for _ in 0..ROUNDS {
         for (peer, figures) in &mut figures {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-pub const ALL: &[&str] = &[
+pub const IN_ONE_PROCESS: &[&str] = &[
     "tell",
     "tell_bounded",
     "ask",
@@ -80,10 +80,28 @@ pub const PINGPONG: Ring = Ring { actors: 2, tokens: 1, hops: 1_000_000 };
 pub const RING: Ring = Ring { actors: 1000, tokens: 100, hops: 2_000_000 };
 
 impl Ring {
-    /// Where each token starts and how many hops it makes.
-    pub fn starts(self) -> impl Iterator<Item = (usize, u64)> {
-        let gap = self.actors / self.tokens as usize;
-        (0..self.tokens as usize).map(move |t| (t * gap, self.hops / self.tokens))
+    /// Gives some of the `nodes` a token with its hops, and checks what they all have `seen` at the
+    /// end. Returns hops per second.
+    pub async fn time<'a, N, Seen: Future<Output = u64>>(
+        self,
+        nodes: &'a [N],
+        give: impl Fn(&N, u64),
+        seen: impl Fn(&'a N) -> Seen,
+    ) -> f64 {
+        // Lets the new actors reach their first wait.
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        DONE.arm(self.tokens);
+        let started = Instant::now();
+        for node in nodes.iter().step_by(self.actors / self.tokens as usize) {
+            give(node, self.hops / self.tokens);
+        }
+        DONE.wait().await;
+        let (speed, mut hops) = (rate(self.hops, started), 0);
+        for node in nodes {
+            hops += seen(node).await;
+        }
+        assert_eq!(hops, self.hops);
+        speed
     }
 }
 
@@ -135,11 +153,6 @@ pub fn resident() -> f64 {
 /// Bytes per actor when `idle`, otherwise actors per second.
 pub fn spawn_result(idle: bool, grew: f64, since: Instant) -> f64 {
     if idle { grew / ACTORS as f64 } else { rate(ACTORS, since) }
-}
-
-/// Lets newly started actors reach their first wait before the clock starts.
-pub async fn settle() {
-    tokio::time::sleep(Duration::from_millis(200)).await;
 }
 
 /// The driver is a task on the runtime, so `threads` is all that runs.

@@ -6,11 +6,14 @@ mod with_kameo;
 mod with_ractor;
 mod with_tokio;
 
-use self::Run::{Here, Package};
+use crate::workload::IN_ONE_PROCESS;
+
+type Names = &'static [&'static str];
 
 pub struct Peer {
     pub name: &'static str,
-    pub workloads: &'static [&'static str],
+    offers: Names,
+    lacks: Names,
     pub run: Run,
 }
 
@@ -22,20 +25,30 @@ pub enum Run {
     Package(&'static str),
 }
 
-pub const BETWEEN_NODES: &[&str] = &["oneway", "request", "request_64"];
+const BETWEEN_NODES: &[&str] = &["oneway", "request", "request_64"];
 
 pub const PEERS: [Peer; 9] = [
-    Peer {
-        name: "callboard",
-        workloads: with_callboard::WORKLOADS,
-        run: Here(with_callboard::run),
-    },
-    Peer { name: "actix", workloads: with_actix::WORKLOADS, run: Here(with_actix::run) },
-    Peer { name: "ractor", workloads: with_ractor::WORKLOADS, run: Here(with_ractor::run) },
-    Peer { name: "kameo", workloads: with_kameo::WORKLOADS, run: Here(with_kameo::run) },
-    Peer { name: "kameo", workloads: &["pool"], run: Package("kameo-pool") },
-    Peer { name: "tokio", workloads: with_tokio::WORKLOADS, run: Here(with_tokio::run) },
-    Peer { name: "callboard", workloads: BETWEEN_NODES, run: Package("remote") },
-    Peer { name: "ractor_cluster", workloads: BETWEEN_NODES, run: Package("remote") },
-    Peer { name: "nats", workloads: BETWEEN_NODES, run: Package("remote") },
+    Peer::here("callboard", with_callboard::run, &[]),
+    Peer::here("actix", with_actix::run, &["pool", "restart"]),
+    Peer::here("ractor", with_ractor::run, &["tell_bounded"]),
+    Peer::here("kameo", with_kameo::run, &["pool"]),
+    Peer::in_package("kameo", "kameo-pool", &["pool"]),
+    Peer::here("tokio", with_tokio::run, &[]),
+    Peer::in_package("callboard", "remote", BETWEEN_NODES),
+    Peer::in_package("ractor_cluster", "remote", BETWEEN_NODES),
+    Peer::in_package("nats", "remote", BETWEEN_NODES),
 ];
+
+impl Peer {
+    const fn here(name: &'static str, run: fn(&str, usize) -> f64, lacks: Names) -> Self {
+        Peer { name, offers: IN_ONE_PROCESS, lacks, run: Run::Here(run) }
+    }
+
+    const fn in_package(name: &'static str, package: &'static str, offers: Names) -> Self {
+        Peer { name, offers, lacks: &[], run: Run::Package(package) }
+    }
+
+    pub fn workloads(&self) -> impl Iterator<Item = &'static str> {
+        self.offers.iter().copied().filter(|workload| !self.lacks.contains(workload))
+    }
+}

@@ -4,9 +4,6 @@ use std::time::Instant;
 use crate::workload::*;
 use actix::prelude::*;
 
-pub const WORKLOADS: &[&str] =
-    &["tell", "tell_bounded", "ask", "pingpong", "ring", "fanin", "spawn", "idle", "restart_soft"];
-
 /// The second thread, if there is one.
 struct Far(Option<Arbiter>);
 impl Far {
@@ -112,17 +109,12 @@ async fn ring(far: &Far, r: Ring) -> f64 {
     for (i, n) in nodes.iter().enumerate() {
         n.send(Next(nodes[(i + 1) % r.actors].clone())).await.unwrap();
     }
-    DONE.arm(r.tokens);
-    let t = Instant::now();
-    r.starts().for_each(|(at, hops)| nodes[at].do_send(Add(hops)));
-    DONE.wait().await;
-    let speed = rate(r.hops, t);
-    let mut seen = 0;
-    for n in &nodes {
-        seen += n.send(Total()).await.unwrap();
-    }
-    assert_eq!(seen, r.hops);
-    speed
+    r.time(
+        &nodes,
+        |node, hops| node.do_send(Add(hops)),
+        async |node| node.send(Total()).await.unwrap(),
+    )
+    .await
 }
 
 struct Sender(Addr<Counter>);

@@ -8,8 +8,6 @@ use callboard::prelude::*;
 
 use crate::workload::*;
 
-pub const WORKLOADS: &[&str] = ALL;
-
 pub fn run(workload: &str, threads: usize) -> f64 {
     let workload = workload.to_owned();
     on_tokio(threads, async move {
@@ -112,18 +110,12 @@ async fn ring(system: &System, ring: Ring) -> f64 {
     for (i, slot) in slots.into_iter().enumerate() {
         slot.start(Node { next: nodes[(i + 1) % ring.actors].addr(), seen: 0 });
     }
-    settle().await;
-    DONE.arm(ring.tokens);
-    let started = Instant::now();
-    ring.starts().for_each(|(at, hops)| nodes[at].try_tell(Add(hops)).unwrap());
-    DONE.wait().await;
-    let speed = rate(ring.hops, started);
-    let mut seen = 0;
-    for node in &nodes {
-        seen += node.ask(Total).await.unwrap();
-    }
-    assert_eq!(seen, ring.hops);
-    speed
+    ring.time(
+        &nodes,
+        |node, hops| node.try_tell(Add(hops)).unwrap(),
+        async |node| node.ask(Total).await.unwrap(),
+    )
+    .await
 }
 
 /// A sender emits this many messages to a turn, its note to itself included, so that the bound on

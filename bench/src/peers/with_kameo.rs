@@ -4,19 +4,6 @@ use std::time::{Duration, Instant};
 use crate::workload::*;
 use kameo::prelude::*;
 
-pub const WORKLOADS: &[&str] = &[
-    "tell",
-    "tell_bounded",
-    "ask",
-    "pingpong",
-    "ring",
-    "fanin",
-    "spawn",
-    "idle",
-    "restart",
-    "restart_soft",
-];
-
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
         "tell" | "tell_bounded" => on_tokio(threads, tell(workload != "tell")),
@@ -93,17 +80,12 @@ async fn ring(r: Ring) -> f64 {
     for (i, n) in nodes.iter().enumerate() {
         n.ask(Next(nodes[(i + 1) % r.actors].clone())).send().await.unwrap();
     }
-    DONE.arm(r.tokens);
-    let t = Instant::now();
-    r.starts().for_each(|(at, hops)| nodes[at].tell(Add(hops)).try_send().unwrap());
-    DONE.wait().await;
-    let speed = rate(r.hops, t);
-    let mut seen = 0;
-    for n in &nodes {
-        seen += n.ask(Total).send().await.unwrap();
-    }
-    assert_eq!(seen, r.hops);
-    speed
+    r.time(
+        &nodes,
+        |node, hops| node.tell(Add(hops)).try_send().unwrap(),
+        async |node| node.ask(Total).send().await.unwrap(),
+    )
+    .await
 }
 
 #[derive(Actor)]

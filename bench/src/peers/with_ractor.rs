@@ -10,19 +10,6 @@ use ractor::factory::{
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
 use tokio::sync::{mpsc, oneshot};
 
-pub const WORKLOADS: &[&str] = &[
-    "tell",
-    "ask",
-    "pingpong",
-    "ring",
-    "fanin",
-    "spawn",
-    "idle",
-    "pool",
-    "restart",
-    "restart_soft",
-];
-
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
         "tell" => on_tokio(threads, tell()),
@@ -119,18 +106,7 @@ async fn ring(r: Ring) -> f64 {
     for (i, n) in nodes.iter().enumerate() {
         n.cast(Msg::Next(nodes[(i + 1) % r.actors].clone())).unwrap();
     }
-    settle().await;
-    DONE.arm(r.tokens);
-    let t = Instant::now();
-    r.starts().for_each(|(at, hops)| nodes[at].cast(Msg::Add(hops)).unwrap());
-    DONE.wait().await;
-    let speed = rate(r.hops, t);
-    let mut seen = 0;
-    for n in &nodes {
-        seen += total(n).await;
-    }
-    assert_eq!(seen, r.hops);
-    speed
+    r.time(&nodes, |node, hops| node.cast(Msg::Add(hops)).unwrap(), total).await
 }
 
 actor!(Sender, u64, ActorRef<Msg>, |n, to| {

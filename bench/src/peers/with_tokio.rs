@@ -5,8 +5,6 @@ use crate::workload::*;
 use tokio::sync::mpsc::{UnboundedSender, channel, unbounded_channel};
 use tokio::sync::oneshot;
 
-pub const WORKLOADS: &[&str] = ALL;
-
 pub fn run(workload: &str, threads: usize) -> f64 {
     match workload {
         "tell" => on_tokio(threads, tell()),
@@ -104,18 +102,7 @@ async fn ring(r: Ring) -> f64 {
             }
         });
     }
-    settle().await;
-    DONE.arm(r.tokens);
-    let t = Instant::now();
-    r.starts().for_each(|(at, hops)| nodes[at].send(Msg::Add(hops)).unwrap());
-    DONE.wait().await;
-    let speed = rate(r.hops, t);
-    let mut seen = 0;
-    for n in &nodes {
-        seen += total(n).await;
-    }
-    assert_eq!(seen, r.hops);
-    speed
+    r.time(&nodes, |node, hops| node.send(Msg::Add(hops)).unwrap(), total).await
 }
 
 async fn fanin() -> f64 {
