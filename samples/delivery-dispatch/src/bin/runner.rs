@@ -83,6 +83,8 @@ fn build() -> Result<PathBuf> {
     let built = Command::new(cargo)
         .args(build)
         .arg("--message-format=json-render-diagnostics")
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| !describes_this_package(name)))
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .stderr(Stdio::inherit())
         .output()
@@ -93,9 +95,18 @@ fn build() -> Result<PathBuf> {
     messages.filter_map(executable).last().context("cargo named no executable")
 }
 
+/// What `cargo run` sets. Some build scripts watch these, and would have everything built again.
+fn describes_this_package(variable: &OsStr) -> bool {
+    starts_with_any(variable, &["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"])
+}
+
 /// Settings for the user's own servers, which must not reach this run's.
 fn is_server_setting(variable: &OsStr) -> bool {
-    ["NATS_", "REDIS"].iter().any(|prefix| variable.to_string_lossy().starts_with(prefix))
+    starts_with_any(variable, &["NATS_", "REDIS"])
+}
+
+fn starts_with_any(variable: &OsStr, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| variable.to_string_lossy().starts_with(prefix))
 }
 
 struct Run<'a> {
