@@ -28,6 +28,9 @@ pub trait Behavior: Sized + Send + 'static {
     /// What it tells its parent.
     type Report: Send + 'static;
 
+    /// Whether [`Event::Start`] matters to it. If not, it is idle from the moment that it exists.
+    const HAS_FIRST_TURN: bool = true;
+
     /// Decides one turn. `now` is the time of the turn, which costs nothing unless it is used.
     fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self>;
 

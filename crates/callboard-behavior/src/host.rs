@@ -215,6 +215,9 @@ pub trait Host: Sized {
     /// Brings `fact` after `delay`, in place of any timer with the same label.
     fn set_timer(&mut self, label: Option<Label>, delay: Duration, fact: Self::Fact);
 
+    /// Brings `fact` after `delay`, or hands it to custody if the actor ends first.
+    fn defer(&mut self, delay: Duration, fact: Self::Fact);
+
     /// Cancels a timer. It never fires afterwards, even if it is already due.
     fn cancel_timer(&mut self, label: Label);
 

@@ -24,6 +24,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
     let now = Ident::new("now", Span::call_site());
     let (on_mail, on_fact) = (mail.calls(&now), facts.calls(&now));
     let on_start = hook(Role::Start, &handlers, &quote!(me), &now)?;
+    let has_first_turn = handlers.iter().any(|handler| handler.role == Role::Start);
     let on_stop = hook(Role::Stop, &handlers, &quote!(()), &now)?;
     let abandoned = mail_types.iter().map(|ty| match argument_of("Call", ty) {
         Some(_) => quote!(input.refuse(fault)),
@@ -46,6 +47,8 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> syn::Result<Tok
                 type Effects = #effects;
                 type Resources = #resources;
                 type Report = #report;
+
+                const HAS_FIRST_TURN: bool = #has_first_turn;
 
                 #[inline]
                 fn transition(

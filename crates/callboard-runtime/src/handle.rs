@@ -63,7 +63,7 @@ impl<B: Behavior> Handle<B> {
         B::Mail: Includes<M>,
     {
         if let Some(actor) = self.0.enter(message, Admission::IfRoom)?.woken {
-            actor.schedule(Arc::clone(&self.0));
+            actor.schedule_for(&self.0, Arc::clone(&self.0));
         }
         Ok(())
     }
@@ -166,8 +166,9 @@ impl<B: Behavior> Slot<B> {
         let handle = self.unstarted.take().expect("starting consumes the slot");
         let cell = &handle.0;
         match cell.system.registry.enrol(Arc::clone(cell) as _, true) {
-            Ok(key) => Actor::new(key, behavior, resources, None, self.environment.take())
-                .schedule(Arc::clone(cell)),
+            Ok(key) => {
+                Actor::new(key, behavior, resources, None, self.environment.take()).launch(cell)
+            }
             Err(fault) => {
                 cell.give_custody(Reason::Undelivered(fault), Parcel::new(behavior));
                 cell.refuse(Exit::Refused(fault));

@@ -1,5 +1,6 @@
 //! Every live actor of a system, so that a shutdown can reach them and knows when none is left.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -23,14 +24,15 @@ pub(crate) struct Registry {
     members: Lock<Members>,
     limit: u32,
     serials: AtomicU64,
-    /// An actor's place is free from its exit, which comes before it leaves.
-    exits: CachePadded<AtomicU64>,
+    /// An actor's place is free from its exit, which comes before it leaves. Workers take actors in
+    /// runs, so a count for each run of keys seldom has two writers.
+    exits: [CachePadded<AtomicU64>; 16],
     emptied: Notify,
 }
 
 struct Members {
     /// Each actor with its place in the order of starting. Children have none.
-    live: Slab<(Arc<dyn AnyCell>, Option<u64>)>,
+    live: Slab<(Arc<dyn AnyCell>, Option<NonZeroU64>)>,
     started: u64,
     stage: Stage,
 }
@@ -38,7 +40,7 @@ struct Members {
 impl Registry {
     pub(crate) fn new(limit: u32) -> Self {
         let members = Lock::new(Members { live: Slab::new(), started: 0, stage: Stage::Open });
-        let (serials, exits) = (AtomicU64::new(1), CachePadded::default());
+        let (serials, exits) = (AtomicU64::new(1), Default::default());
         Registry { members, limit, serials, exits, emptied: Notify::new() }
     }
 
@@ -57,19 +59,20 @@ impl Registry {
             return Err(Fault::CapacityExceeded);
         }
         members.started += 1;
-        let order = top_level.then_some(members.started);
+        let order = NonZeroU64::new(members.started).filter(|_| top_level);
         Ok(members.live.insert((actor, order)).try_into().expect("fewer than 2^32 actors"))
     }
 
-    pub(crate) fn note_exit(&self) {
-        self.exits.fetch_add(1, Ordering::Relaxed);
+    pub(crate) fn note_exit(&self, key: u32) {
+        self.exits[key as usize / 64 % self.exits.len()].fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(crate) fn leave(&self, key: u32) {
+    /// The caller holds the actors' cells too, so that none is dropped under the lock.
+    pub(crate) fn leave(&self, keys: impl IntoIterator<Item = u32>) {
         let mut members = self.members.lock();
-        let left = members.live.remove(key as usize);
+        keys.into_iter().for_each(|key| drop(members.live.remove(key as usize)));
         let emptied = members.live.is_empty() && members.stage != Stage::Open;
-        drop((members, left));
+        drop(members);
         if emptied {
             self.emptied.notify_waiters();
         }
@@ -81,7 +84,8 @@ impl Registry {
     }
 
     fn count(&self, members: &Members) -> usize {
-        (members.started - self.exits.load(Ordering::Relaxed)) as usize
+        let exits: u64 = self.exits.iter().map(|exits| exits.load(Ordering::Relaxed)).sum();
+        (members.started - exits) as usize
     }
 
     /// Moves on to `stage`, unless already there. Returns the actors that it concerns: top-level

@@ -258,7 +258,9 @@ impl SystemBuilder {
         });
         for index in 0..workers {
             let system = EndsWithTask(Arc::clone(&shared));
-            shared.tokio.spawn(async move { scheduler::work(&system.0.scheduler, index).await });
+            shared.tokio.spawn(async move {
+                scheduler::work(&system.0.scheduler, &system.0.registry, index).await
+            });
         }
         let system = EndsWithTask(Arc::clone(&shared));
         shared.tokio.spawn(async move {

@@ -140,7 +140,7 @@ impl<P: ActivationPlan> Shop<P> {
     }
 
     fn close(&mut self, _: Close) -> Acted<Self> {
-        let patience = Timer::after(Duration::from_secs(5), self.control().service().id());
+        let patience = Timer::labelled(0, Duration::from_secs(5), self.control().service().id());
         Ok(Actions::cont().with_send(self.control().shutdown()).with_send(patience))
     }
 

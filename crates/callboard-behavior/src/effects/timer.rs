@@ -27,12 +27,14 @@ pub enum Timer<T> {
 pub struct Fired<T>(pub T);
 
 impl<T> Timer<T> {
-    /// Brings `value` back after `delay`.
+    /// Brings `value` back after `delay`. If the actor ends first, it goes to custody, unless it
+    /// has no size.
     pub fn after(delay: Duration, value: T) -> Self {
         Timer::Set { delay, value, label: None }
     }
 
-    /// The same, in place of any earlier `Timer<T>` with this label.
+    /// The same, in place of any earlier `Timer<T>` with this label. The actor's end cancels it,
+    /// which suits a timeout.
     pub fn labelled(label: u64, delay: Duration, value: T) -> Self {
         Timer::Set { delay, value, label: Some(label) }
     }
@@ -43,7 +45,10 @@ impl<B: Handles<Fired<T>>, T: Send + 'static> Effect<B> for Timer<T> {
         match self {
             Timer::Set { delay, value, label } => {
                 let fact = scope.lift()(B::fact(Fired(value)));
-                scope.host().set_timer(label.map(Label::of::<(B, Self)>), delay, fact);
+                match label.map(Label::of::<(B, Self)>) {
+                    None if size_of::<T>() > 0 => scope.host().defer(delay, fact),
+                    label => scope.host().set_timer(label, delay, fact),
+                }
             }
             Timer::Cancel(label) => scope.host().cancel_timer(Label::of::<(B, Self)>(label)),
         }

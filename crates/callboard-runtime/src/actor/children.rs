@@ -73,6 +73,10 @@ impl<B: Behavior> Ties<B> {
             Ok(key) => {
                 let created = ChildEvent::Created(Addr::from_port(Arc::clone(&cell) as _));
                 ledger.signals.push_back(Signal::News(fact(created)));
+                if !C::HAS_FIRST_TURN {
+                    let started = ChildEvent::Started { undelivered: false };
+                    ledger.signals.push_back(Signal::News(fact(started)));
+                }
                 ledger.children.push(cell.id(), Arc::clone(&cell) as _);
                 let tie = Box::new(Tie { parent: Arc::clone(me), fact });
                 let mut actor = Actor::new(key, child, resources, Some(tie), environment);
@@ -81,7 +85,7 @@ impl<B: Behavior> Ties<B> {
                 if let Some(predecessor) = elder.filter(|elder| elder.kind == kind) {
                     actor.weight = predecessor.weight.inherited();
                 }
-                actor.schedule(cell);
+                actor.launch(&cell);
             }
             Err(fault) => {
                 ledger

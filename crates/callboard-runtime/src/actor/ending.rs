@@ -8,6 +8,7 @@ use callboard_behavior::{Behavior, Event, Exit, Failure, Fault, Reason, Verdict}
 
 use super::{Actor, Ledger};
 use crate::cell::Cell;
+use crate::scheduler;
 use crate::signal::Order;
 
 /// An orderly stop passes through them all. A failure or a kill goes straight to `Reaping`.
@@ -41,12 +42,20 @@ impl<B: Behavior> Actor<B> {
         }
     }
 
-    /// Moves to the next phase, if this one is over.
+    /// Moves through the phases that are over, until there is a signal to take first.
     #[inline(never)]
     pub(super) fn advance(&mut self, cell: &Arc<Cell<B>>) -> bool {
-        if !self.can_advance() {
-            return false;
+        let mut moved = false;
+        while self.can_advance() && self.next_phase(cell) {
+            moved = true;
+            if self.ties.ledger.as_ref().is_some_and(|ledger| !ledger.signals.is_empty()) {
+                break;
+            }
         }
+        moved
+    }
+
+    fn next_phase(&mut self, cell: &Arc<Cell<B>>) -> bool {
         match self.phase {
             Phase::New => self.start(cell),
             Phase::Finishing => self.settle(cell),
@@ -101,7 +110,7 @@ impl<B: Behavior> Actor<B> {
 
     fn stop_listening(&mut self, cell: &Cell<B>) {
         if let Some(ledger) = &mut self.ties.ledger {
-            ledger.stop_listening(cell.id());
+            ledger.stop_listening(cell);
         }
     }
 
@@ -155,7 +164,7 @@ impl<B: Behavior> Actor<B> {
     #[cold]
     pub(super) fn miss_turn(&mut self, cell: &Arc<Cell<B>>, event: Event<B::Mail, B::Fact>) {
         if let Event::Fact(fact) = event {
-            cell.give_custody(Reason::Unhandled, B::abandon_fact(fact));
+            cell.abandon_fact(fact);
         }
         if self.state.is_some() {
             self.kill(cell);
@@ -164,19 +173,24 @@ impl<B: Behavior> Actor<B> {
 
     fn announce(&mut self, cell: &Cell<B>, exit: Exit) {
         self.phase = Phase::Lingering;
-        cell.system.registry.note_exit();
+        cell.system.registry.note_exit(self.registry_key);
         cell.announce_exit(&exit);
         if let Some(parent) = self.ties.parent.take() {
             parent.hear_exit(cell, exit, self.weight);
         }
     }
 
-    pub(super) fn retire(self, cell: &Cell<B>) {
+    pub(super) fn retire(mut self: Box<Self>, cell: Arc<Cell<B>>) {
         cell.retire();
-        if let Some(alarm) = self.ties.ledger.and_then(|ledger| ledger.timers.alarm) {
-            cell.system.alarms.reset(cell, Some(alarm), None);
+        if let Some(alarm) = self.ties.ledger.take().and_then(|ledger| ledger.timers.alarm) {
+            cell.system.alarms.reset(&*cell, Some(alarm), None);
         }
-        cell.system.registry.leave(self.registry_key);
+        if scheduler::is_on_worker(&cell.system.scheduler) {
+            self.cell = Some(cell);
+            scheduler::leave_soon(self.registry_key, self);
+        } else {
+            cell.system.registry.leave([self.registry_key]);
+        }
     }
 }
 

@@ -174,6 +174,10 @@ impl<B: Behavior> Host for Turn<'_, B> {
         self.add_timer(delay, Due::Fact(fact, label));
     }
 
+    fn defer(&mut self, delay: Duration, fact: B::Fact) {
+        self.add_timer(delay, Due::Deferred(fact));
+    }
+
     fn cancel_timer(&mut self, label: Label) {
         self.ties.ledger().timers.cancel(label);
     }

@@ -2,14 +2,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use callboard_behavior::host::Brood;
-use callboard_behavior::port::Ticket;
+use callboard_behavior::port::{Process, Ticket};
 use callboard_behavior::{ActorId, Behavior, Exit};
 
 use super::children::Youngest;
 use super::streams::Streams;
 use super::timers::Timers;
 use super::work::Outstanding;
-use crate::cell::AnyCell;
+use crate::cell::{AnyCell, Cell};
 use crate::signal::Signal;
 
 /// A watched actor, and what makes a fact of its exit.
@@ -54,12 +54,12 @@ impl<B: Behavior> Ledger<B> {
         self.work.holds_mail() || !self.paused_on.is_empty() || self.paused_by_parent
     }
 
-    /// Drops the timers, streams, watches and pauses of an actor that is ending.
-    pub(super) fn stop_listening(&mut self, me: ActorId) {
-        self.timers.cancel_facts();
+    /// Ends the timers, streams, watches and pauses of an actor that is ending.
+    pub(super) fn stop_listening(&mut self, me: &Cell<B>) {
+        self.timers.cancel_facts(|fact| me.abandon_fact(fact));
         self.streams.clear();
         for (target, _) in std::mem::take(&mut self.watching).into_values() {
-            target.remove_watcher(me);
+            target.remove_watcher(me.id());
         }
         for (full, ticket) in std::mem::take(&mut self.paused_on).into_values() {
             full.withdraw(ticket);

@@ -82,18 +82,26 @@ impl<B: Behavior> Actor<B> {
             batch: VecDeque::new(),
             ties: Ties {
                 ledger: None,
-                starting: parent.as_ref().map(|_| false),
+                starting: (B::HAS_FIRST_TURN && parent.is_some()).then_some(false),
                 parent,
                 environment,
             },
             registry_key,
-            phase: Phase::New,
+            phase: if B::HAS_FIRST_TURN { Phase::New } else { Phase::Running },
             weight: Weight::UNKNOWN,
             calls: 0,
             order: Order::Run,
             obeyed: Order::Run,
             owes_mail: false,
         })
+    }
+
+    /// Gets a new actor going, or parks it if it has nothing to do yet.
+    pub(crate) fn launch(self: Box<Self>, cell: &Arc<Cell<B>>) {
+        let busy = if B::HAS_FIRST_TURN { Some(self) } else { cell.exchange(self) };
+        if let Some(actor) = busy {
+            actor.schedule_for(cell, Arc::clone(cell));
+        }
     }
 
     #[inline]
@@ -106,11 +114,20 @@ impl<B: Behavior> Actor<B> {
         }
     }
 
+    /// [`Actor::schedule`] for a caller that keeps the cell, and so the system, alive meanwhile.
+    #[inline]
+    pub(crate) fn schedule_for(mut self: Box<Self>, cell: &Cell<B>, shared: Arc<Cell<B>>) {
+        self.cell = Some(shared);
+        if scheduler::is_on_worker(&cell.system.scheduler) {
+            scheduler::run_next(self);
+        } else {
+            cell.system.scheduler.inject(self);
+        }
+    }
+
     #[inline(never)]
-    fn inject(mut self: Box<Self>, cell: Arc<Cell<B>>) {
-        let system = Arc::clone(&cell.system);
-        self.cell = Some(cell);
-        system.scheduler.inject(self);
+    fn inject(self: Box<Self>, cell: Arc<Cell<B>>) {
+        self.schedule_for(&cell, Arc::clone(&cell));
     }
 
     /// Handles the request in hand on its caller's thread, if the actor is known to be quick.
@@ -274,7 +291,7 @@ impl<B: Behavior> Runnable for Actor<B> {
         loop {
             let stopped = self.work_guarded(&cell, meter);
             if self.phase == Phase::Gone {
-                self.retire(&cell);
+                self.retire(cell);
                 return None;
             }
             self = cell.exchange(self)?;

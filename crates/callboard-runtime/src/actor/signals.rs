@@ -101,6 +101,7 @@ impl<B: Behavior> Actor<B> {
         ledger.signals.push_back(Signal::Notice(Notice::Due(cutoff)));
         match due {
             Due::Fact(fact, _) => self.hear(cell, fact),
+            Due::Deferred(fact) => self.other_turn(cell, Event::Fact(fact)),
             Due::Timeout(work) => ledger.work.expire(work, Fault::DeadlineExceeded),
         }
     }

@@ -9,6 +9,8 @@ use crate::signal::{TimerKey, WorkId};
 
 pub(super) enum Due<F> {
     Fact(F, Option<Label>),
+    /// A fact that goes to custody if it cannot be handled.
+    Deferred(F),
     Timeout(WorkId),
 }
 
@@ -54,9 +56,14 @@ impl<F> Timers<F> {
         self.pending.remove(&key);
     }
 
-    pub(super) fn cancel_facts(&mut self) {
+    /// Cancels all but the timeouts of asks.
+    pub(super) fn cancel_facts(&mut self, mut abandon: impl FnMut(F)) {
         self.labels.clear();
-        self.pending.retain(|_, due| matches!(due, Due::Timeout(_)));
+        for (_, due) in self.pending.extract_if(.., |_, due| !matches!(due, Due::Timeout(_))) {
+            if let Due::Deferred(fact) = due {
+                abandon(fact);
+            }
+        }
     }
 
     pub(super) fn take_before(&mut self, cutoff: TimerKey) -> Option<Due<F>> {

@@ -65,7 +65,7 @@ impl<B: Behavior> AnyCell for Cell<B> {
         drop(inbox);
         if let Some(mut actor) = parked {
             actor.take_order(order);
-            actor.schedule(self.shared());
+            actor.schedule_for(self, self.shared());
         }
     }
 

@@ -126,7 +126,7 @@ impl<B: Behavior> Cell<B> {
             inbox.handed_signal = true;
             drop(inbox);
             actor.hand_signal(signal);
-            actor.schedule(self.shared());
+            actor.schedule_for(self, self.shared());
             return false;
         }
         let handed = usize::from(inbox.handed_signal);
@@ -137,7 +137,7 @@ impl<B: Behavior> Cell<B> {
         let parked = inbox.parked.take();
         drop(inbox);
         if let Some(actor) = parked {
-            actor.schedule(self.shared());
+            actor.schedule_for(self, self.shared());
         }
         paused.is_some()
     }
@@ -257,15 +257,17 @@ impl<B: Behavior> Cell<B> {
         }
     }
 
+    pub(crate) fn abandon_fact(&self, fact: B::Fact) {
+        self.give_custody(Reason::Unhandled, B::abandon_fact(fact));
+    }
+
     pub(crate) fn give_custody(&self, reason: Reason, parcel: Parcel) {
         self.system.custody.take(self.name(), reason, parcel);
     }
 
     fn discard(&self, signal: Signal<B>) {
         match signal {
-            Signal::Fact(fact) | Signal::Settled(_, Outcome::Fact(fact)) => {
-                self.give_custody(Reason::Unhandled, B::abandon_fact(fact));
-            }
+            Signal::Fact(fact) | Signal::Settled(_, Outcome::Fact(fact)) => self.abandon_fact(fact),
             Signal::Settled(_, Outcome::Report(report)) => {
                 self.give_custody(Reason::Unclaimed, Parcel::new(report));
             }

@@ -15,7 +15,7 @@ use std::task::Waker;
 use crossbeam_utils::CachePadded;
 
 pub(crate) use meter::{Meter, Weight};
-pub(crate) use worker::{is_on_worker, run_next, work};
+pub(crate) use worker::{is_on_worker, leave_soon, run_next, work};
 
 use crate::lock::Lock;
 
@@ -33,7 +33,9 @@ pub(crate) struct Scheduler {
     queues: Box<[CachePadded<Lock<VecDeque<Job>>>]>,
     lobby: CachePadded<Lock<Lobby>>,
     /// Whether the lobby may hold a job, so that busy workers need not lock it to see.
-    lobby_has_jobs: AtomicBool,
+    lobby_has_jobs: CachePadded<AtomicBool>,
+    /// Whether [`Lobby::rouse`] may find someone, for the same reason.
+    has_spare_worker: CachePadded<AtomicBool>,
 }
 
 /// Where work from outside the workers meets workers with nothing to do.
@@ -64,7 +66,8 @@ impl Scheduler {
         Scheduler {
             queues: (0..workers).map(|_| CachePadded::default()).collect(),
             lobby: CachePadded::default(),
-            lobby_has_jobs: AtomicBool::new(false),
+            lobby_has_jobs: CachePadded::default(),
+            has_spare_worker: CachePadded::default(),
         }
     }
 
@@ -78,7 +81,9 @@ impl Scheduler {
     pub(crate) fn inject(&self, job: Job) {
         let mut lobby = self.lobby.lock();
         lobby.jobs.push_back(job);
-        self.lobby_has_jobs.store(true, Ordering::Relaxed);
+        if lobby.jobs.len() == 1 {
+            self.lobby_has_jobs.store(true, Ordering::Relaxed);
+        }
         let (sleeper, closed) = (lobby.rouse(), lobby.closed);
         drop(lobby);
         if let Some(sleeper) = sleeper {

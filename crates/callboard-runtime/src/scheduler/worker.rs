@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 use tokio::task::coop;
 
 use super::{Job, Meter, Scheduler};
+use crate::registry::Registry;
 
 thread_local! {
     /// The key of the scheduler whose worker is running on this thread, or zero.
@@ -16,6 +17,8 @@ thread_local! {
     /// Those that it woke before that, and whether there are any.
     static EARLIER: RefCell<Vec<Job>> = const { RefCell::new(Vec::new()) };
     static HAS_EARLIER: Cell<bool> = const { Cell::new(false) };
+    /// The actors that have ended in this slice, with their keys in the registry.
+    static DEPARTED: RefCell<Vec<(u32, Job)>> = const { RefCell::new(Vec::new()) };
 }
 
 #[inline]
@@ -37,9 +40,17 @@ fn set_aside(job: Job) {
     HAS_EARLIER.set(true);
 }
 
+/// Has the worker on this thread take an actor off the registry, and free it, at the end of its slice.
+///
+/// Workers that free actors one at a time spend longer on the registry's and the allocator's locks
+/// than on the actors.
+pub(crate) fn leave_soon(key: u32, remains: Job) {
+    DEPARTED.with_borrow_mut(|departed| departed.push((key, remains)));
+}
+
 /// The life of one worker, until the scheduler closes.
-pub(crate) async fn work(scheduler: &Scheduler, index: usize) {
-    let mut worker = Worker { scheduler, index, asleep: false, lobby_first: false };
+pub(crate) async fn work(scheduler: &Scheduler, registry: &Registry, index: usize) {
+    let mut worker = Worker { scheduler, registry, index, asleep: false, lobby_first: false };
     let mut meter = Meter::single_turn();
     while poll_fn(|cx| worker.poll_slice(&mut meter, cx)).await {
         tokio::task::yield_now().await;
@@ -48,6 +59,7 @@ pub(crate) async fn work(scheduler: &Scheduler, index: usize) {
 
 struct Worker<'a> {
     scheduler: &'a Scheduler,
+    registry: &'a Registry,
     index: usize,
     asleep: bool,
     lobby_first: bool,
@@ -65,6 +77,7 @@ impl Worker<'_> {
             self.run_share(job, meter);
         }
         SCHEDULER.set(outer);
+        self.free_departed();
 
         if meter.slice_over() {
             if self.queued() > 1 {
@@ -73,6 +86,7 @@ impl Worker<'_> {
             return Poll::Ready(true);
         }
         let mut lobby = self.scheduler.lobby.lock();
+        self.scheduler.has_spare_worker.store(true, Ordering::Relaxed);
         // A worker that queued a job since the last look has found no sleeper to recruit.
         let missed = || self.scheduler.queues.iter().any(|queue| !queue.lock().is_empty());
         if lobby.closed || !lobby.jobs.is_empty() || missed() {
@@ -87,6 +101,15 @@ impl Worker<'_> {
         Poll::Pending
     }
 
+    fn free_departed(&self) {
+        let mut departed = DEPARTED.take();
+        if !departed.is_empty() {
+            self.registry.leave(departed.iter().map(|(key, _)| *key));
+            departed.clear();
+        }
+        DEPARTED.set(departed);
+    }
+
     fn get_up(&mut self) {
         if std::mem::take(&mut self.asleep) {
             let mut lobby = self.scheduler.lobby.lock();
@@ -94,14 +117,15 @@ impl Worker<'_> {
                 Some(unroused) => drop(lobby.sleepers.remove(unroused)),
                 None => lobby.waking = false,
             }
+            let has_spare = !lobby.sleepers.is_empty();
+            self.scheduler.has_spare_worker.store(has_spare, Ordering::Relaxed);
         }
     }
 
     /// Runs `job`, then whichever actor it woke, and so on until their share is used.
     fn run_share(&mut self, mut job: Job, meter: &mut Meter) {
         loop {
-            if !job.weight().is_light() && self.others_wait() {
-                self.recruit();
+            if !job.weight().is_light() && self.could_share() && self.recruit() {
                 meter.restart_stretch();
             }
             let unfinished = job.run(meter);
@@ -126,8 +150,9 @@ impl Worker<'_> {
         self.scheduler.queues[self.index].lock().len()
     }
 
-    fn others_wait(&self) -> bool {
-        self.scheduler.queues.len() > 1
+    /// Whether actors are waiting while another worker sleeps.
+    fn could_share(&self) -> bool {
+        self.scheduler.has_spare_worker.load(Ordering::Relaxed)
             && (self.scheduler.lobby_has_jobs.load(Ordering::Relaxed) || self.queued() > 0)
     }
 
@@ -171,15 +196,19 @@ impl Worker<'_> {
         })
     }
 
-    /// Wakes a sleeping worker to steal from this one.
-    fn recruit(&self) {
-        let sleeper = self.scheduler.lobby.lock().rouse();
-        if let Some(sleeper) = sleeper {
-            sleeper.wake();
-            // Tokio keeps the task woken last for this thread, where it would wait for this worker.
-            // A newer task pushes it out to where another thread can take it.
-            tokio::spawn(async {});
-        }
+    /// Wakes a sleeping worker to steal from this one. Returns whether there was one.
+    fn recruit(&self) -> bool {
+        let mut lobby = self.scheduler.lobby.lock();
+        let sleeper = lobby.rouse();
+        // The worker that is waking sets it again.
+        self.scheduler.has_spare_worker.store(false, Ordering::Relaxed);
+        drop(lobby);
+        let Some(sleeper) = sleeper else { return false };
+        sleeper.wake();
+        // Tokio keeps the task woken last for this thread, where it would wait for this worker.
+        // A newer task pushes it out to where another thread can take it.
+        tokio::spawn(async {});
+        true
     }
 }
 

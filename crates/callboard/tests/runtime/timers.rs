@@ -62,11 +62,27 @@ async fn a_timer_fires_while_mail_is_held() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn timers_end_with_their_actor_and_do_not_delay_its_stop() {
+async fn a_stop_cancels_labelled_timers_and_hands_the_others_to_custody() {
     let stage = Stage::new();
     let a = stage.spawn("a");
-    a.act(Timer::after(SECOND, stage.mark("timer")));
+    a.act(Timer::after(SECOND, stage.mark("deferred")));
+    a.act(Timer::labelled(0, SECOND, stage.mark("timeout")));
     a.stop().await;
     advance(2 * SECOND).await;
-    stage.expect(&["a: stopping"]).await;
+    stage.expect(&["custody: Fired Unhandled", "a: stopping"]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timer_reaches_custody_however_its_actor_ends() {
+    let stage = Stage::new();
+    let later = || Do::one(Timer::after(SECOND, Do::nothing()));
+    stage.spawn("panics").play(later().and(Do::one(Timer::after(SECOND / 2, Do::panic()))));
+    let killed = stage.spawn("killed");
+    killed.play(later());
+    rest().await;
+    killed.kill().await;
+    stage.system.spawn(stage.puppet("last").stopping_with(later())).stop().await;
+    advance(2 * SECOND).await;
+    let kept = "custody: Fired Unhandled";
+    stage.expect(&[kept, "last: stopping", kept, kept]).await;
 }

@@ -15,17 +15,19 @@ use crate::shared::contracts::{DeliveryStatusChangedReq, DeliveryStatusChangedRe
 /// every acknowledgement.
 #[derive(Debug, Default)]
 pub struct TrackingServer {
-    latest: BTreeMap<Name, DeliveryStatusChangedReq>,
+    /// Each delivery's latest status, and the label of the timer that forgets it.
+    latest: BTreeMap<Name, (DeliveryStatusChangedReq, u64)>,
     recording: BTreeSet<Name>,
+    labels: u64,
 }
 
 /// The task that writes a status to the evidence store, and sends it to the customer's actor.
 #[derive(Debug, PartialEq)]
 pub struct Record(pub DeliveryStatusChangedReq);
 
-/// The timer after which this status is forgotten, if it is still its delivery's latest.
+/// The timer after which a delivery is forgotten. Each of its statuses sets it anew.
 #[derive(Debug, PartialEq)]
-pub struct Forget(DeliveryStatusChangedReq);
+pub struct Forget(Name);
 
 /// What a [`TrackingServer`] does.
 #[effects]
@@ -40,7 +42,7 @@ pub enum TrackingEffect {
 #[behavior(effects = TrackingEffect, resources = Services)]
 impl TrackingServer {
     fn changed(&mut self, call: Call<DeliveryStatusChangedReq>) -> Acted<Self> {
-        if let Some(latest) = self.latest.get(&call.delivery_id)
+        if let Some((latest, _)) = self.latest.get(&call.delivery_id)
             && (*latest == call.body || !may_follow(latest.status, call.status))
         {
             return send(call.reply(acknowledgement(latest)));
@@ -59,16 +61,17 @@ impl TrackingServer {
         if written.is_err() {
             return Ok(Actions::cont());
         }
-        let status = call.body.clone();
-        self.latest.insert(status.delivery_id.clone(), status.clone());
+        let (delivery, status) = (call.delivery_id.clone(), call.body.clone());
+        self.labels += 1;
+        let label = self.latest.get(&delivery).map_or(self.labels, |(_, label)| *label);
         let reply = call.reply(acknowledgement(&status));
-        Ok(Actions::cont().with_send(reply).with_send(Timer::after(RETENTION, Forget(status))))
+        self.latest.insert(delivery.clone(), (status, label));
+        let forget = Timer::labelled(label, RETENTION, Forget(delivery));
+        Ok(Actions::cont().with_send(reply).with_send(forget))
     }
 
-    fn forget(&mut self, Fired(Forget(status)): Fired<Forget>) {
-        if self.latest.get(&status.delivery_id) == Some(&status) {
-            self.latest.remove(&status.delivery_id);
-        }
+    fn forget(&mut self, Fired(Forget(delivery)): Fired<Forget>) {
+        self.latest.remove(&delivery);
     }
 }
 

@@ -36,7 +36,7 @@ fn begin(tracking: &mut Fold<TrackingServer>, status: DeliveryStatus) {
     assert_eq!(run.task, Record(changed(status).body));
 }
 
-fn record(tracking: &mut Fold<TrackingServer>, status: DeliveryStatus) -> Fired<Forget> {
+fn record(tracking: &mut Fold<TrackingServer>, status: DeliveryStatus) -> Timer<Forget> {
     begin(tracking, status);
     let done = effects(tracking.fact(Done::<Record, _>(Ok(()), changed(status))));
     let Ok([TrackingEffect::Reply(reply), TrackingEffect::Forget(timer)]) =
@@ -45,13 +45,13 @@ fn record(tracking: &mut Fold<TrackingServer>, status: DeliveryStatus) -> Fired<
         panic!("expected a reply and a timer")
     };
     assert_eq!(reply, acknowledged(status));
-    fired(timer)
+    timer
 }
 
 #[test]
 fn a_repeated_or_backward_status_is_acknowledged_and_not_recorded() {
     let mut tracking = Fold::new(TrackingServer::default());
-    record(&mut tracking, Accepted);
+    let _forget = record(&mut tracking, Accepted);
     for status in [Accepted, Reassigned, Failed] {
         assert_eq!(tracking.mail(changed(status)), send(acknowledged(Accepted)));
     }
@@ -64,15 +64,15 @@ fn a_retry_is_refused_during_the_write_and_recorded_if_that_failed() {
     assert_eq!(tracking.mail(changed(Assigned)), Ok(Actions::cont()));
     let failed = Done::<Record, _>(Err(io::ErrorKind::StorageFull.into()), changed(Assigned));
     assert_eq!(tracking.fact(failed), Ok(Actions::cont()));
-    record(&mut tracking, Assigned);
+    let _forget = record(&mut tracking, Assigned);
 }
 
 #[test]
 fn a_delivery_is_forgotten_by_the_timer_of_its_latest_status() {
     let mut tracking = Fold::new(TrackingServer::default());
     let (first, last) = (record(&mut tracking, Assigned), record(&mut tracking, Failed));
-    effects(tracking.fact(first));
-    assert_eq!(tracking.mail(changed(Failed)), send(acknowledged(Failed)));
-    effects(tracking.fact(last));
+    assert!(matches!(first, Timer::Set { label: Some(_), .. }));
+    assert_eq!(first, last, "the later timer replaces the earlier");
+    effects(tracking.fact(fired(last)));
     begin(&mut tracking, Failed);
 }
