@@ -1,19 +1,15 @@
 //! `callboard docs`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::terminal;
+use crate::conversion::Conversion;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The contract
-    file: PathBuf,
-    /// The file to write [default: standard output]
-    #[arg(long, short, value_name = "FILE")]
-    out: Option<PathBuf>,
+    #[command(flatten)]
+    conversion: Conversion,
     /// The form to write: markdown if --out ends in .md, else html
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -27,12 +23,10 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let (contract, out) = (terminal::load(&self.file, ExitCode::FAILURE)?, self.out.as_deref());
-        let text =
-            match self.format.or(terminal::has_extension(out, "md").then_some(Format::Markdown)) {
-                Some(Format::Markdown) => contract.to_markdown(),
-                Some(Format::Html) | None => contract.to_html(),
-            };
-        terminal::deliver(&contract, &text, out)
+        let implied = self.conversion.ends_in("md").then_some(Format::Markdown);
+        self.conversion.run(|contract| match self.format.or(implied) {
+            Some(Format::Markdown) => contract.to_markdown(),
+            Some(Format::Html) | None => contract.to_html(),
+        })
     }
 }

@@ -18,15 +18,15 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let contract = terminal::load(&self.file, ExitCode::FAILURE)?;
-        let names =
-            self.name.as_deref().map_or_else(|| contract.runnable().collect(), |name| vec![name]);
+        let names = self.name.map_or_else(|| contract.explainable(), |name| vec![name]);
         let mut texts = Vec::new();
         for name in names {
-            texts.push(contract.explain(name)?.to_string());
+            texts.push(contract.explain(&name)?.to_string());
         }
         if texts.is_empty() {
             texts.push("The contract declares no interaction and no pipeline.\n".to_owned());
         }
-        terminal::deliver(&contract, &texts.join("\n\n"), None)
+        terminal::print(&texts.join("\n\n"))?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -3,6 +3,7 @@
 mod bundle;
 mod check;
 mod cluster;
+mod conversion;
 mod diff;
 mod docs;
 mod explain;

@@ -1,10 +1,10 @@
-//! What the contract commands share: loading, and writing results.
+//! What the contract commands share: loading, and printing results.
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use callboard_contract::{Contract, Error, Report};
 
 /// A contract has errors, and the command ends with this status.
@@ -31,27 +31,6 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
-}
-
-/// Writes what was made from `contract` to a file that is not one of its own, or else prints it.
-pub fn deliver(contract: &Contract, text: &str, out: Option<&Path>) -> Result<ExitCode> {
-    let Some(path) = out else { return print(text).map(|()| ExitCode::SUCCESS) };
-    let is_source =
-        |real| contract.files().any(|file| file.canonicalize().is_ok_and(|it| it == real));
-    anyhow::ensure!(
-        !path.canonicalize().is_ok_and(is_source),
-        "`{}` is part of the contract, so it is not replaced",
-        path.display()
-    );
-    let folder = std::fs::create_dir_all(path.parent().unwrap_or(path));
-    folder
-        .and_then(|()| std::fs::write(path, text))
-        .with_context(|| format!("cannot write `{}`", path.display()))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-pub fn has_extension(path: Option<&Path>, extension: &str) -> bool {
-    path.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }
 
 pub fn status(is_success: bool) -> ExitCode {

@@ -10,7 +10,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::Contract;
-use crate::source::{Node, escape};
+use crate::schema::json_schema;
+use crate::source::{Node, Role, escape};
 use crate::text::uri_part;
 
 /// A contract as one document that refers to no other, and checks as the contract does.
@@ -85,31 +86,6 @@ impl Part {
     }
 }
 
-/// What kind of place a value is in.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    /// An object of AsyncAPI or of the profile.
-    Object,
-    /// A map from names to such objects.
-    Names,
-    Schema,
-    /// An example, or an extension.
-    Data,
-}
-
-impl Role {
-    fn of_child(self, key: &str) -> Role {
-        match (self, key) {
-            (Role::Names, _) | (Role::Object, "x-interactions") => Role::Object,
-            (Role::Object, "payload" | "headers" | "schemas" | "input" | "output") => Role::Schema,
-            (Role::Object, "examples") => Role::Data,
-            (Role::Object, _) if key.starts_with("x-") => Role::Data,
-            (Role::Object, _) if key.ends_with('s') && key != "components" => Role::Names,
-            _ => self,
-        }
-    }
-}
-
 struct Bundler<'t> {
     root: Node<'t>,
     /// Where each value is in the bundle.
@@ -157,12 +133,7 @@ impl<'t> Bundler<'t> {
         };
         let section = match keys {
             ["components", "schemas", _] => return None,
-            _ if role == Role::Schema
-                && reference.resolved().is_map()
-                && reference.name() != "properties" =>
-            {
-                "components/schemas"
-            }
+            _ if role == Role::Schema && reference.resolved().is_map() => "components/schemas",
             ["operations", _] => "components/operations",
             ["operations", _, "channel"] => "channels",
             _ if !must_stay_a_reference(reference, role) => return None,
@@ -207,9 +178,13 @@ impl<'t> Bundler<'t> {
             let last = usize::from(must_stay_a_reference(node, role));
             self.waiting[last].push_back((node, pointer.clone(), role));
         }
+        // Only JSON Schema can move into `components`, and these may hold Avro.
+        let is_foreign =
+            role == Role::Binding || role == Role::Schema && json_schema(node).is_err();
+        let holder = if is_foreign { Role::Unknown } else { role };
         for (index, child) in node.children().enumerate() {
             let key = if node.is_map() { escape(child.name()) } else { index.to_string() };
-            self.place(child, format!("{pointer}/{key}"), role.of_child(child.name()));
+            self.place(child, format!("{pointer}/{key}"), holder.of_child(child));
         }
         self.homes.entry(node).or_insert(pointer);
     }

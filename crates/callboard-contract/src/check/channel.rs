@@ -59,19 +59,26 @@ impl<'t> Reader<'t> {
         }
         let entry = self.profile.and_then(|profile| profile.get("subjects")?.written(&name));
         let severity = self.speaks_nats(api, node).then(|| self.nats_severity());
+        // A manifest adds to what the document's own profile says of the channel.
+        let application = self.contract.applications.get(api.alias);
+        let own = application.and_then(|it| it.channels.get(&name[api.qualify("").len()..]));
+        let (mut inherited, mut filters) =
+            own.map(|it| (it.parameters.clone(), it.filters.clone())).unwrap_or_default();
         let mut parameters = IndexMap::new();
-        for parameter in self.parameter_names(node) {
+        for key in self.parameter_names(node) {
+            let inherited = inherited.swap_remove(key).filter(|it| it.domain_name.is_some());
             parameters
-                .insert(parameter.to_owned(), self.parameter(node, parameter, entry, severity));
+                .insert(key.to_owned(), self.parameter(node, key, inherited, entry, severity));
         }
         let subject =
             node.get("address").and_then(|address| self.subject(address, &parameters, severity));
+        filters.extend(entry.into_iter().flat_map(|entry| self.filters(entry, subject.as_ref())));
         let messages =
             node.each("messages").map(|it| (it.name().to_owned(), self.message(api, it))).collect();
         let channel = Channel {
             description: description(node),
             address: node.read("address"),
-            filters: entry.map(|entry| self.filters(entry, subject.as_ref())).unwrap_or_default(),
+            filters,
             subject,
             parameters,
             messages,
@@ -143,13 +150,16 @@ impl<'t> Reader<'t> {
         &mut self,
         channel: Node<'t>,
         name: &str,
+        inherited: Option<Parameter>,
         entry: Option<Node<'t>>,
         severity: Option<Severity>,
     ) -> Parameter {
         let described = channel.get("parameters").and_then(|all| all.get(name));
         let listed =
             described.and_then(|it| it.get("enum")).filter(|list| list.children().next().is_some());
-        let listed = listed.map(|list| self.enumeration(list, severity));
+        let listed = listed.map(|list| self.enumeration(list, severity).into());
+        let (listed, inherited_name) =
+            inherited.map_or((listed, None), |it| (Some(it.domain), it.domain_name));
         let mention = entry.and_then(|entry| entry.get("parameters")?.get(name));
         let named = mention.and_then(|mention| self.domain(mention));
         if let Some(((listed, named), mention)) = listed.as_ref().zip(named.as_ref()).zip(mention)
@@ -168,10 +178,11 @@ impl<'t> Reader<'t> {
         // Both apply, so the narrower one is the domain.
         let named =
             named.filter(|named| listed.as_ref().is_none_or(|listed| named.is_within(listed)));
+        let name = named.as_ref().and(mention).and_then(Node::text);
         Parameter {
             description: described.and_then(description),
-            domain_name: named.as_ref().and(mention).and_then(Node::text).map(str::to_owned),
-            domain: named.unwrap_or_else(|| listed.unwrap_or_default().into()),
+            domain_name: name.map(str::to_owned).or(inherited_name),
+            domain: named.or(listed).unwrap_or_default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Api, Reader, description, inherited};
 use crate::findings::Code;
 use crate::model::Message;
-use crate::schema::{Schema, json_schema};
+use crate::schema::Schema;
 use crate::source::{Node, tokens};
 
 impl<'t> Reader<'t> {
@@ -40,34 +40,15 @@ impl<'t> Reader<'t> {
     }
 
     fn check_examples(&mut self, examples: &[Node<'t>], part: &str, schema: &Schema) {
-        let mut values = examples.iter().filter_map(|example| example.get(part)).peekable();
-        let is_foreign = schema.node().is_some_and(|node| json_schema(node).is_err());
-        let Some(first) = values.peek().filter(|_| !is_foreign) else { return };
-        let validator = match schema.validator() {
-            Ok(validator) => validator,
-            Err(_) if self.found.has_errors() => return,
-            Err(why) => {
-                let message = format!("this example cannot be checked: {why}");
-                return self.found.warn(
-                    Code::TypeMismatch,
-                    first.span(),
-                    message,
-                    "simplify the schema",
-                );
-            }
-        };
-        for value in values {
-            if let Err(violation) = validator.validate(&value.to_json()) {
-                let culprit =
-                    tokens(&violation.pointer).try_fold(value, |at, key| at.written(&key));
-                let message = format!("this example breaks its schema: {}", violation.message);
-                self.found.warn(
-                    Code::TypeMismatch,
-                    culprit.unwrap_or(value).span(),
-                    message,
-                    "correct the example or the schema",
-                );
-            }
+        let values: Vec<_> = examples.iter().filter_map(|example| example.get(part)).collect();
+        for (value, violation) in self.violations(&schema.shape(), &values) {
+            let culprit = tokens(&violation.pointer).try_fold(value, |at, key| at.written(&key));
+            self.found.warn(
+                Code::TypeMismatch,
+                culprit.unwrap_or(value).span(),
+                format!("this example breaks its schema: {}", violation.message),
+                "correct the example or the schema",
+            );
         }
     }
 }

@@ -96,7 +96,7 @@ fn open_apis(loader: &mut Loader, root: Id) -> Option<IndexMap<String, Id>> {
             }
         }
     }
-    apis.values().chain([&root]).for_each(|id| loader.link(*id));
+    loader.link(apis.values().copied().chain([root]));
     Some(apis)
 }
 
@@ -133,11 +133,17 @@ fn read(tree: &Arc<Tree>, root: Id, apis: IndexMap<String, Id>, found: &mut Find
         if apis.get("") == Some(&root) { document.get("x-interactions") } else { Some(document) };
     let profile = declared.filter(|profile| is_readable(*profile, *profile == document, found));
     let file_name = tree.files[0].path.file_stem().unwrap_or_default().to_string_lossy();
+    let mut theirs = Findings::default();
+    let applications = (apis.iter())
+        .filter(|(_, api)| **api != root && tree.node(**api).written("x-interactions").is_some())
+        .map(|(alias, &api)| (alias.clone(), read_application(tree, api, &mut theirs)))
+        .collect();
     let contract = Contract {
         title: document.text_at("info/title").unwrap_or(&file_name).to_owned(),
         version: document.read("info/version"),
         description: document.read("info/description"),
         apis,
+        applications,
         ..Contract::empty(tree, root)
     };
     let mut reader = Reader {
@@ -151,12 +157,11 @@ fn read(tree: &Arc<Tree>, root: Id, apis: IndexMap<String, Id>, found: &mut Find
         messages: HashMap::new(),
     };
     reader.read_all();
-    let mut contract = reader.contract;
-    for (alias, &api) in &contract.apis {
-        if api != root && tree.node(api).written("x-interactions").is_some() {
-            contract.applications.insert(alias.clone(), read_application(tree, api, found));
-        }
-    }
+    let contract = reader.contract;
+    // A manifest reports on the same channels and operations, under other names.
+    let known: BTreeSet<_> = found.list.iter().map(|it| (it.span, it.code, it.severity)).collect();
+    theirs.list.retain(|it| !known.contains(&(it.span, it.code, it.severity)));
+    found.list.append(&mut theirs.list);
     contract
 }
 
@@ -164,9 +169,6 @@ fn read(tree: &Arc<Tree>, root: Id, apis: IndexMap<String, Id>, found: &mut Find
 fn read_application(tree: &Arc<Tree>, api: Id, found: &mut Findings) -> Contract {
     let mut own = Findings::default();
     let contract = read(tree, api, IndexMap::from([(String::new(), api)]), &mut own);
-    // The manifest has reported on the same channels and operations, under other names.
-    let known: BTreeSet<_> = found.list.iter().map(|it| (it.span, it.code, it.severity)).collect();
-    own.list.retain(|it| !known.contains(&(it.span, it.code, it.severity)));
     found.list.append(&mut own.list);
     contract
 }

@@ -2,9 +2,9 @@
 
 use super::Reader;
 use super::interaction::takes_apart;
-use crate::findings::{Code, suggest};
+use crate::findings::{Code, Findings, Severity, suggest};
 use crate::model::{Aggregate, Interaction};
-use crate::schema::{Fit, Kind, Schema, Shape, Validator, fit};
+use crate::schema::{Fit, Kind, Schema, Shape, UnusableSchema, Validator, Violation, fit};
 use crate::source::Node;
 
 pub(super) const NUMBERS: &[Kind] = &[Kind::Number, Kind::Integer];
@@ -97,8 +97,7 @@ impl<'t> Reader<'t> {
     fn check_results(&mut self, node: Node<'t>, interaction: &Interaction, result: &Shape<'_>) {
         if let Some((pointer, equals)) = node.at("success/pointer").zip(node.at("success/equals"))
             && let Some(field) = self.follow(result, pointer, "the result")
-            && let Ok(Err(violation)) =
-                Validator::new(&field).map(|it| it.validate(&equals.to_json()))
+            && let Some((_, violation)) = self.violations(&field, &[equals]).pop()
         {
             let message = format!("no result can ever be a success: {violation}");
             self.found.error(
@@ -129,6 +128,40 @@ impl<'t> Reader<'t> {
         if let Some(field) = self.follow(result, argument, "the result") {
             self.expect_kind(argument, &field, kinds, expected);
         }
+    }
+
+    /// Those of `values` that break a schema. That one cannot be checked is reported here.
+    pub(super) fn violations(
+        &mut self,
+        shape: &Shape<'_>,
+        values: &[Node<'t>],
+    ) -> Vec<(Node<'t>, Violation)> {
+        let mut violations = Vec::new();
+        let Some(&first) = values.first() else { return violations };
+        let report = |found: &mut Findings, severity, code, value: Node<'t>, why: String| {
+            let message = format!("this value cannot be checked: {why}");
+            found.add(severity, code, value.span(), message, "simplify it or its schema");
+        };
+        match Validator::new(shape) {
+            Ok(validator) => {
+                for &value in values {
+                    match validator.validate(&value.to_json()) {
+                        Err(it) if it.is_too_large => {
+                            report(self.found, Severity::Error, Code::TooLarge, value, it.message);
+                        }
+                        verdict => violations.extend(verdict.err().map(|it| (value, it))),
+                    }
+                }
+            }
+            Err(why @ UnusableSchema::TooLarge) => {
+                report(self.found, Severity::Error, Code::TooLarge, first, why.to_string());
+            }
+            Err(UnusableSchema::Refused(why)) if !self.found.has_errors() => {
+                report(self.found, Severity::Warning, Code::TypeMismatch, first, why);
+            }
+            Err(_) => {}
+        }
+        violations
     }
 
     /// What the pointer that is written at `pointer` leads to.

@@ -90,27 +90,16 @@ impl Page {
             badge: "",
             blocks: fields::blocks(&Shape::all_of([node])),
         });
+        let interactions =
+            contract.declared(|it| &it.interactions).filter_map(|(name, owner, it)| {
+                runnable(contract, &name, Diagram::sequence(owner, it), &it.payload)
+            });
+        let pipelines = contract
+            .declared(|it| &it.pipelines)
+            .filter_map(|(name, _, it)| runnable(contract, &name, Diagram::graph(it), &it.input));
         let mut chapters: Vec<(_, Vec<_>)> = vec![
-            (
-                "Interactions",
-                contract
-                    .interactions
-                    .iter()
-                    .filter_map(|(name, it)| {
-                        runnable(contract, name, Diagram::sequence(contract, it), &it.payload)
-                    })
-                    .collect(),
-            ),
-            (
-                "Pipelines",
-                contract
-                    .pipelines
-                    .iter()
-                    .filter_map(|(name, it)| {
-                        runnable(contract, name, Diagram::graph(it), &it.input)
-                    })
-                    .collect(),
-            ),
+            ("Interactions", interactions.collect()),
+            ("Pipelines", pipelines.collect()),
             ("Subjects", channels(contract)),
             ("Schemas", schemas.collect()),
             ("Deployment", deployment(contract)),
@@ -223,7 +212,7 @@ fn message(key: &str, message: &Message) -> Vec<Block> {
 }
 
 fn deployment(contract: &Contract) -> Vec<Entry> {
-    let ports = contract.ports.iter().map(|(name, it)| {
+    let ports = contract.declared(|it| &it.ports).map(|(name, _, it)| {
         vec![
             Prose::code(name),
             it.kind.name().into(),
@@ -231,7 +220,7 @@ fn deployment(contract: &Contract) -> Vec<Entry> {
             described(&it.description),
         ]
     });
-    let streams = contract.streams.iter().map(|(name, it)| {
+    let streams = contract.declared(|it| &it.streams).map(|(name, _, it)| {
         let kept = format!("{:?}, {:?}", it.retention, it.storage).to_lowercase();
         let age = it.max_age.map_or("unlimited".to_owned(), crate::text::time);
         vec![

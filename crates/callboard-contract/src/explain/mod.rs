@@ -46,12 +46,13 @@ impl Contract {
         } else if let Some(own) = self.explain_in_application(name) {
             return Ok(Explanation { name: name.to_owned(), ..own });
         } else {
-            let listed = || match names(self.runnable(), "and").as_str() {
+            let known = self.explainable();
+            let listed = || match names(&known, "and").as_str() {
                 "" => "the contract declares none".to_owned(),
                 all => format!("the contract has {all}"),
             };
-            let hint = printable(&suggest(name, self.runnable()).unwrap_or_else(listed));
-            return Err(UnknownName { name: printable(name), hint });
+            let hint = suggest(name, known.iter().map(String::as_str)).unwrap_or_else(listed);
+            return Err(UnknownName { name: printable(name), hint: printable(&hint) });
         };
         sections.retain(|(_, sentences): &(_, Vec<String>)| !sentences.is_empty());
         Ok(Explanation {
@@ -66,6 +67,15 @@ impl Contract {
         self.applications.iter().find_map(|(alias, it)| {
             it.explain(name.strip_prefix(alias.as_str())?.strip_prefix('.')?).ok()
         })
+    }
+
+    /// All that [`explain`](Self::explain) takes: what is [`runnable`](Self::runnable), and then
+    /// the same for each of a manifest's documents, as `alias.name`.
+    pub fn explainable(&self) -> Vec<String> {
+        let qualified = |(prefix, it): (String, &Contract)| -> Vec<_> {
+            it.runnable().map(|name| format!("{prefix}{name}")).collect()
+        };
+        self.profiles().flat_map(qualified).collect()
     }
 
     /// The names of its interactions, and then of its pipelines.

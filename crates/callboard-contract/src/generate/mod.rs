@@ -3,11 +3,12 @@
 //! Both languages are printed from one [`Plan`](plan::Plan), so they agree on names and on JSON.
 
 mod addresses;
-mod constants;
 mod cycles;
 mod names;
 mod plan;
+mod rules;
 mod rust;
+mod rust_checks;
 mod rust_subjects;
 mod types;
 mod typescript;

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::addresses::Address;
+use super::rules::Rules;
 use super::types::Planner;
 use crate::model::Contract;
 use crate::report::Report;
@@ -36,6 +37,8 @@ pub(super) enum Type {
     Text,
     /// A scalar type, of which only these values occur.
     Among(Box<Type>, Vec<Value>),
+    /// A number, text or a list, with rules that its type does not hold it to.
+    Within(Box<Type>, Rules),
     Nullable(Box<Type>),
     List(Box<Type>),
     Tuple(Vec<Type>),
@@ -53,13 +56,7 @@ pub(super) struct Definition {
 pub(super) enum Body {
     Alias(Type),
     Enum(Vec<String>),
-    /// Text with rules, and what to say when they are broken.
-    Text {
-        min: Option<usize>,
-        max: Option<usize>,
-        patterns: Vec<String>,
-        error: String,
-    },
+    Text(Rules),
     /// A token of a subject.
     Token(Arc<Domain>),
     Struct(Vec<Field>, Others),
@@ -141,10 +138,11 @@ impl Plan {
 }
 
 fn profile_schemas(contract: &Contract) -> impl Iterator<Item = (String, &Schema)> {
-    let payloads =
-        contract.interactions.iter().map(|(name, it)| (format!("{name} payload"), &it.payload));
-    let inputs = contract.pipelines.iter().map(|(name, it)| (format!("{name} input"), &it.input));
-    let ports = contract.ports.iter().flat_map(|(name, it)| {
+    let payloads = (contract.declared(|it| &it.interactions))
+        .map(|(name, _, it)| (format!("{name} payload"), &it.payload));
+    let inputs = (contract.declared(|it| &it.pipelines))
+        .map(|(name, _, it)| (format!("{name} input"), &it.input));
+    let ports = contract.declared(|it| &it.ports).flat_map(|(name, _, it)| {
         [(format!("{name} input"), &it.input), (format!("{name} output"), &it.output)]
     });
     payloads.chain(inputs).chain(ports)

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use heck::ToLowerCamelCase;
-use proc_macro2::{Ident, Literal, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::constants::Checks;
 use super::cycles::closing_edges;
 use super::names::Names;
 use super::plan::{Body, Definition, Field, Others, Plan, Type};
+use super::rust_checks::{self, Checks};
 use super::{BANNER, rust_subjects};
 use crate::text::markdown;
 
@@ -19,7 +19,7 @@ pub(super) fn print(plan: &Plan, as_messages: bool) -> String {
         (0..plan.definitions.len()).map(|index| printer.definition(index)).collect();
     items.extend(plan.addresses.iter().map(|address| rust_subjects::address(plan, address)));
     let can_fail =
-        |it: &Definition| matches!(it.body, Body::Enum(_) | Body::Text { .. } | Body::Token(_));
+        |it: &Definition| matches!(it.body, Body::Enum(_) | Body::Text(_) | Body::Token(_));
     items.extend(plan.definitions.iter().any(can_fail).then(rust_subjects::invalid_value));
     items.extend(as_messages.then(|| printer.messages()));
     let file: syn::File = syn::parse2(quote!(#(#items)*)).expect("the generator writes Rust");
@@ -85,7 +85,7 @@ impl<'a> Printer<'a> {
             Type::Integer => quote!(i64),
             Type::Number => quote!(f64),
             Type::Text => quote!(String),
-            Type::Among(inner, _) => self.of(inner, holder),
+            Type::Among(inner, _) | Type::Within(inner, _) => self.of(inner, holder),
             Type::Nullable(inner) => wrap(quote!(Option<), self.of(inner, holder)),
             Type::List(inner) => wrap(quote!(Vec<), self.of(inner, None)),
             Type::Map(inner) => {
@@ -103,23 +103,35 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// Whether a definition is only another name for a type, which then can check nothing.
+    fn is_alias(&self, index: usize) -> bool {
+        matches!(&self.plan.definitions[index].body, Body::Alias(of)
+            if !self.recursive.contains(&index) && !rust_checks::are_needed(of))
+    }
+
     fn definition(&self, index: usize) -> TokenStream {
         let definition = &self.plan.definitions[index];
         let (name, doc) =
             (identifier(&definition.name), documentation(definition.description.as_deref()));
         let derive =
             quote!(#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]);
-        let mut checks = Checks::new(self.plan, &definition.name);
+        let mut checks = Checks::new(&definition.name);
         let item = match &definition.body {
             Body::Alias(of) => {
-                let of = self.of(of, Some(index));
-                match self.recursive.contains(&index) {
-                    true => quote!(#derive #[serde(transparent)] pub struct #name(pub #of);),
-                    false => quote!(pub type #name = #of;),
+                let written = self.of(of, Some(index));
+                let check = serde_options(Vec::from_iter(checks.add("value", of, &written)));
+                match self.is_alias(index) {
+                    true => quote!(pub type #name = #written;),
+                    false => quote! {
+                        #derive #[serde(transparent)] pub struct #name(#check pub #written);
+                    },
                 }
             }
             Body::Enum(values) => rust_subjects::enumeration(&name, values),
-            Body::Text { min, max, patterns, error } => text(&name, *min, *max, patterns, error),
+            Body::Text(rules) => {
+                let check = rust_checks::verdict(&Type::Text, rules, &identifier("text"));
+                rust_subjects::checked_text(&name, &rules.error, check)
+            }
             Body::Token(domain) => rust_subjects::token(&name, domain),
             Body::Struct(fields, others) => {
                 let body = self.structure(index, fields, others, &mut checks);
@@ -153,7 +165,9 @@ impl<'a> Printer<'a> {
                     .filter(|rest| rest.starts_with(char::is_uppercase))
                     .unwrap_or(name)
             }
-            Type::Among(inner, _) | Type::Nullable(inner) => self.label(inner, union),
+            Type::Among(inner, _) | Type::Within(inner, _) | Type::Nullable(inner) => {
+                self.label(inner, union)
+            }
             Type::Boolean => "Boolean",
             Type::Integer | Type::Integer32 => "Integer",
             Type::Number => "Number",
@@ -203,10 +217,12 @@ impl<'a> Printer<'a> {
             })
             .collect();
         if let Others::Kept(of) = others {
-            let (name, of) =
-                (identifier(&names.field("others")), self.of(&Type::Map(of.clone().into()), None));
+            let (name, map) = (names.field("others"), Type::Map(of.clone().into()));
+            let of = self.of(&map, None);
+            let options = [quote!(flatten)].into_iter().chain(checks.add(&name, &map, &of));
+            let (name, options) = (identifier(&name), serde_options(options.collect()));
             let doc = documentation(Some("The fields that have no name above."));
-            printed.push(quote!(#doc #[serde(flatten)] pub #name: #of));
+            printed.push(quote!(#doc #options pub #name: #of));
         }
         let options = [
             is_camel.then(|| quote!(rename_all = "camelCase")),
@@ -221,10 +237,7 @@ impl<'a> Printer<'a> {
 
     fn messages(&self) -> TokenStream {
         // An alias may stand for a type of another crate.
-        let own =
-            self.plan.messages.iter().filter(|(index, _)| {
-                !matches!(self.plan.definitions[**index].body, Body::Alias(_))
-            });
+        let own = self.plan.messages.iter().filter(|(index, _)| !self.is_alias(**index));
         let implementations = own.map(|(index, wire)| {
             let (name, text) = (self.of(&Type::Named(*index), None), &wire.name);
             let reply = wire.reply.iter().map(|reply| self.of(reply, None));
@@ -249,36 +262,9 @@ fn serde_options(options: Vec<TokenStream>) -> Option<TokenStream> {
 fn mentions(of: &Type, anywhere: bool) -> Vec<usize> {
     match of {
         Type::Named(index) => vec![*index],
-        Type::Nullable(inner) => mentions(inner, anywhere),
+        Type::Nullable(inner) | Type::Within(inner, _) => mentions(inner, anywhere),
         Type::List(inner) | Type::Map(inner) if anywhere => mentions(inner, anywhere),
         Type::Tuple(items) => items.iter().flat_map(|item| mentions(item, anywhere)).collect(),
         _ => Vec::new(),
     }
-}
-
-fn text(
-    name: &Ident,
-    min: Option<usize>,
-    max: Option<usize>,
-    patterns: &[String],
-    error: &str,
-) -> TokenStream {
-    let least = Literal::usize_unsuffixed(min.unwrap_or(0));
-    let range =
-        max.map(Literal::usize_unsuffixed).map_or(quote!(#least..), |most| quote!(#least..=#most));
-    let mut rules =
-        Vec::from_iter(min.or(max).map(|_| quote!((#range).contains(&text.chars().count()))));
-    let mut statics = Vec::new();
-    let mut names = Names::default();
-    for pattern in patterns {
-        let flags = if regress::Regex::with_flags(pattern, "u").is_ok() { "u" } else { "" };
-        let constant = identifier(&names.constant("pattern"));
-        rules.push(quote!(#constant.find(text).is_some()));
-        statics.push(quote! {
-            static #constant: std::sync::LazyLock<regress::Regex> = std::sync::LazyLock::new(|| {
-                regress::Regex::with_flags(#pattern, #flags).expect("the pattern was checked")
-            });
-        });
-    }
-    rust_subjects::checked_text(name, error, quote!(#(#statics)* let is_valid = #(#rules)&&*;))
 }

@@ -4,13 +4,14 @@ use std::collections::{HashMap, VecDeque};
 
 use super::names::Names;
 use super::plan::{Body, Definition, Field, Others, Type, short};
+use super::rules::{Range, Rules};
 use crate::findings::{Code, Findings};
 use crate::limits::MAX_DEPTH;
 use crate::schema::{Case, Kind, Opaque, Schema, Shape, are_tagged_apart, declared_name};
 use crate::source::{Id, Node};
 
 /// The keywords, beside `type`, that have a part in what a type looks like.
-const STRUCTURAL: [&str; 13] = [
+const STRUCTURAL: [&str; 19] = [
     "then",
     "else",
     "dependencies",
@@ -24,6 +25,12 @@ const STRUCTURAL: [&str; 13] = [
     "minLength",
     "maxLength",
     "pattern",
+    "minimum",
+    "exclusiveMinimum",
+    "maximum",
+    "exclusiveMaximum",
+    "minItems",
+    "maxItems",
 ];
 
 /// The longest tuple for which Rust derives its traits.
@@ -167,13 +174,17 @@ impl<'t> Planner<'t> {
             return Some(Type::Named(self.named(&Shape::all_of([*part]), hint)));
         }
         let scalar = match case.kind {
-            Kind::String => return case.values.is_none().then_some(Type::Text),
+            Kind::String if case.values.is_some() => return None,
+            Kind::String => Type::Text,
             Kind::Object if !case.field_names().is_empty() => return None,
             Kind::Object => {
                 let values = case.other_fields().filter(is_inhabited).unwrap_or_else(Shape::any);
                 return Some(Type::Map(self.type_of(&values, &format!("{hint} value")).into()));
             }
-            Kind::Array => return Some(self.array(case, hint)),
+            Kind::Array => {
+                let array = self.array(case, hint);
+                return Some(self.within(array, case));
+            }
             Kind::Null => return Some(Type::Null),
             Kind::Boolean => Type::Boolean,
             Kind::Integer if case.keyword("format").any(|it| it.text() == Some("int32")) => {
@@ -186,9 +197,22 @@ impl<'t> Planner<'t> {
             }
             Kind::Integer | Kind::Number => Type::Integer,
         };
-        Some(
-            case.values.clone().map_or(scalar.clone(), |values| Type::Among(scalar.into(), values)),
-        )
+        let bounded = self.within(scalar, case);
+        Some(match &case.values {
+            Some(values) => Type::Among(bounded.into(), values.clone()),
+            None => bounded,
+        })
+    }
+
+    /// The type `of`, with the case's rules if it has any.
+    fn within(&mut self, of: Type, case: &Case<'t>) -> Type {
+        let Some(rules) = Rules::new(&of, case) else { return of };
+        if let Some(schema) = case.parts.last().filter(|_| rules.range == Range::Empty) {
+            let message = "this schema has no type: its bounds leave no value that one can hold";
+            let help = "put the lower bound below the upper one, and both within 64 bits";
+            self.found.error(Code::CannotGenerate, schema.span(), message, help);
+        }
+        Type::Within(of.into(), rules)
     }
 
     fn array(&mut self, case: &Case<'t>, hint: &str) -> Type {
@@ -219,7 +243,7 @@ impl<'t> Planner<'t> {
         }
         match cases.as_slice() {
             [case] => match self.inline(case, name, own) {
-                Some(Type::Text) => self.text(case),
+                Some(Type::Within(of, rules)) if *of == Type::Text => Body::Text(rules),
                 Some(other) => Body::Alias(other),
                 None => self.structure(case, name),
             },
@@ -260,25 +284,6 @@ impl<'t> Planner<'t> {
             self.ambiguous.push(definition);
         }
         of
-    }
-
-    fn text(&self, case: &Case<'t>) -> Body {
-        let min = case.least("minLength").map(|it| it as usize).filter(|min| *min > 0);
-        let max = case.most("maxLength").map(|it| it as usize);
-        let patterns: Vec<_> =
-            case.keyword("pattern").filter_map(Node::text).map(str::to_owned).collect();
-        let length = match (min, max) {
-            (Some(min), Some(max)) => format!("{min} to {max} characters"),
-            (Some(min), None) => format!("{min} or more characters"),
-            (None, Some(max)) => format!("up to {max} characters"),
-            (None, None) if patterns.is_empty() => return Body::Alias(Type::Text),
-            (None, None) => "text".to_owned(),
-        };
-        let expected = patterns.iter().fold(format!("expected {length}"), |text, pattern| {
-            format!("{text}, matching {pattern}")
-        });
-        let error = case.keyword("x-error").find_map(Node::text).map_or(expected, str::to_owned);
-        Body::Text { min, max, patterns, error }
     }
 
     fn structure(&mut self, case: &Case<'t>, name: &str) -> Body {

@@ -76,6 +76,7 @@ fn type_of(plan: &Plan, of: &Type) -> String {
         Type::Text => "string".to_owned(),
         Type::Among(_, values) => join(values.iter().map(Value::to_string), " | "),
         Type::Nullable(inner) => format!("{} | null", type_of(plan, inner)),
+        Type::Within(inner, _) => type_of(plan, inner),
         Type::List(inner) if matches!(**inner, Type::Nullable(_) | Type::Among(..)) => {
             format!("({})[]", type_of(plan, inner))
         }
@@ -96,7 +97,7 @@ fn definition(plan: &Plan, definition: &Definition) -> String {
     };
     let item = match &definition.body {
         Body::Alias(of) => alias(type_of(plan, of)),
-        Body::Text { .. } => alias("string".to_owned()),
+        Body::Text(_) => alias("string".to_owned()),
         Body::Union(alternatives) => {
             alias(join(alternatives.iter().map(|of| type_of(plan, of)), " | "))
         }

@@ -102,6 +102,22 @@ impl Contract {
         }
     }
 
+    /// Itself, and then a manifest's documents that have a profile, each with the start of its names.
+    pub(crate) fn profiles(&self) -> impl Iterator<Item = (String, &Contract)> {
+        let applications = self.applications.iter().map(|(alias, it)| (format!("{alias}."), it));
+        [(String::new(), self)].into_iter().chain(applications)
+    }
+
+    /// One section of all its [`profiles`](Self::profiles): each entry's full name and its owner.
+    pub(crate) fn declared<'a, T: 'a>(
+        &'a self,
+        section: fn(&Contract) -> &IndexMap<String, T>,
+    ) -> impl Iterator<Item = (String, &'a Contract, &'a T)> {
+        self.profiles().flat_map(move |(prefix, owner)| {
+            section(owner).iter().map(move |(name, it)| (format!("{prefix}{name}"), owner, it))
+        })
+    }
+
     pub(crate) fn node(&self, id: Id) -> Node<'_> {
         self.tree.node(id)
     }

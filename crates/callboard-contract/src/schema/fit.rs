@@ -97,8 +97,14 @@ impl<'t> Comparison<'t> {
             (Ok(sender), Ok(receiver)) => (sender, receiver),
             (Err(why), _) | (_, Err(why)) => return self.undecided(why),
         };
-        let refused =
-            values.iter().find(|it| sender.validate(it).is_ok() && receiver.validate(it).is_err());
+        let mut refused = None;
+        for value in values {
+            match [&sender, &receiver].map(|it| it.validate(value)) {
+                [Err(why), _] | [_, Err(why)] if why.is_too_large => return self.undecided(why),
+                [Ok(()), Err(_)] => refused = refused.or(Some(value)),
+                _ => {}
+            }
+        }
         // A default changes what an absent value means, which no validator sees.
         let defaults =
             |case: &Case<'t>| case.keyword("default").map(Node::to_json).collect::<Vec<_>>();

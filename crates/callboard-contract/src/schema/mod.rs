@@ -5,6 +5,7 @@ mod effort;
 mod fit;
 mod shape;
 mod standalone;
+mod validator;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use serde_json::Value;
 pub(crate) use case::{Case, Kind};
 pub(crate) use fit::{Fit, are_tagged_apart, fit};
 pub(crate) use shape::{Opaque, Shape, declared_name, json_schema};
+pub use validator::{UnusableSchema, Validator, Violation};
 
 use crate::source::{Id, Node, Tree};
 
@@ -44,14 +46,6 @@ impl Schema {
         }
     }
 
-    /// Where it is written, if it is written in one place.
-    pub(crate) fn node(&self) -> Option<Node<'_>> {
-        match &self.alternatives[..] {
-            [parts] if parts.len() == 1 => Some(self.tree.node(parts[0])),
-            _ => None,
-        }
-    }
-
     pub(crate) fn shape(&self) -> Shape<'_> {
         let part = |ids: &Vec<Id>| Shape::all_of(ids.iter().map(|id| self.tree.node(*id)));
         Shape::any_of(self.alternatives.iter().map(part))
@@ -78,44 +72,5 @@ impl fmt::Debug for Schema {
 impl PartialEq for Schema {
     fn eq(&self, other: &Self) -> bool {
         self.shape().says_the_same(&other.shape())
-    }
-}
-
-/// A schema that values cannot be checked against, such as one in Avro.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct UnusableSchema(String);
-
-/// A compiled [`Schema`].
-#[derive(Clone, Debug)]
-pub struct Validator(jsonschema::Validator);
-
-/// The first thing about a value that breaks its schema.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}{}{pointer}", if pointer.is_empty() { "" } else { ", at " })]
-pub struct Violation {
-    /// Where in the value.
-    pub pointer: String,
-    /// What is wrong there.
-    pub message: String,
-}
-
-impl Validator {
-    pub(crate) fn new(shape: &Shape<'_>) -> Result<Validator, UnusableSchema> {
-        let options = jsonschema::options().with_draft(jsonschema::Draft::Draft7).offline();
-        let document = standalone::document(shape)?;
-        if !effort::is_bounded(&document) {
-            return Err(UnusableSchema("it applies too many schemas to one value".to_owned()));
-        }
-        let compiled = options.build(&document);
-        compiled.map(Validator).map_err(|error| UnusableSchema(error.to_string()))
-    }
-
-    /// Checks a value.
-    pub fn validate(&self, value: &Value) -> Result<(), Violation> {
-        self.0.validate(value).map_err(|error| Violation {
-            pointer: error.instance_path().to_string(),
-            message: error.to_string(),
-        })
     }
 }

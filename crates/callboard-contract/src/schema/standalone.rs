@@ -1,16 +1,13 @@
 //! Lifts a schema out of its contract.
 
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use super::{Shape, UnusableSchema, json_schema};
-use crate::source::Node;
-
-/// The validator compiles a chain of `$ref`s by recursion, so its length needs a bound.
-const MAX_CHAIN: usize = 200;
+use crate::source::{NAMED_SUBSCHEMAS, Node, SUBSCHEMAS};
 
 pub(super) fn document(shape: &Shape<'_>) -> Result<Value, UnusableSchema> {
-    let mut lifter = Lifter { definitions: IndexMap::new(), chain: 0 };
+    let mut lifter = Lifter { definitions: IndexSet::new() };
     let mut alternatives = Vec::new();
     for parts in shape.alternatives() {
         let parts = parts.iter().map(|part| lifter.schema(*part)).collect::<Result<_, _>>()?;
@@ -18,13 +15,7 @@ pub(super) fn document(shape: &Shape<'_>) -> Result<Value, UnusableSchema> {
     }
     let root = combine("anyOf", alternatives, false);
     let mut definitions = Map::new();
-    while let Some((&node, &chain)) = lifter.definitions.get_index(definitions.len()) {
-        if chain > MAX_CHAIN {
-            return Err(UnusableSchema(format!(
-                "its schemas refer to each other more than {MAX_CHAIN} deep"
-            )));
-        }
-        lifter.chain = chain;
+    while let Some(&node) = lifter.definitions.get_index(definitions.len()) {
         definitions.insert(definitions.len().to_string(), lifter.schema(node)?);
     }
     Ok(match root {
@@ -46,56 +37,43 @@ fn combine(keyword: &str, mut parts: Vec<Value>, when_empty: bool) -> Value {
 }
 
 struct Lifter<'t> {
-    /// What is referred to, and through how many `$ref`s it was first reached.
-    definitions: IndexMap<Node<'t>, usize>,
-    chain: usize,
+    /// What is referred to.
+    definitions: IndexSet<Node<'t>>,
 }
 
 impl<'t> Lifter<'t> {
     fn schema(&mut self, written: Node<'t>) -> Result<Value, UnusableSchema> {
-        let node = json_schema(written)
-            .map_err(|format| UnusableSchema(format!("`{format}` is not JSON Schema")))?;
+        self.part(written, false)
+    }
+
+    /// What `is_referred` to, if only through the list or map that it is in, may hold itself.
+    fn part(&mut self, written: Node<'t>, is_referred: bool) -> Result<Value, UnusableSchema> {
+        let node = json_schema(written).map_err(|it| UnusableSchema::Foreign(it.to_owned()))?;
         if node.is_broken() {
             return Ok(true.into());
         }
-        if node != written {
-            let entry = self.definitions.entry(node);
-            let reference = json!({ "$ref": format!("#/definitions/{}", entry.index()) });
-            entry.or_insert(self.chain + 1);
-            return Ok(reference);
+        if node != written || is_referred && node.is_map() {
+            let (index, _) = self.definitions.insert_full(node);
+            return Ok(json!({ "$ref": format!("#/definitions/{index}") }));
         }
         if node.is_list() {
-            return node.children().map(|item| self.schema(item)).collect();
+            return node.children().map(|item| self.part(item, is_referred)).collect();
         }
         if !node.is_map() {
             return Ok(node.to_json());
         }
         let mut keywords = Map::new();
         for keyword in node.children() {
+            let (argument, is_referred) = (keyword.resolved(), keyword.target().is_some());
             let value = match keyword.name() {
                 // References have been resolved already, so nothing may move their base.
                 "$id" | "$schema" | "definitions" | "$defs" => continue,
                 name if name.starts_with("x-") => continue,
-                "properties" | "patternProperties" | "dependencies" => {
-                    let fields = keyword.resolved().children();
-                    fields.map(|it| Ok((it.name(), self.schema(it)?))).collect::<Result<_, _>>()?
-                }
-                "items"
-                | "additionalItems"
-                | "contains"
-                | "additionalProperties"
-                | "propertyNames"
-                | "allOf"
-                | "anyOf"
-                | "oneOf"
-                | "not"
-                | "if"
-                | "then"
-                | "else" => match keyword.resolved() {
-                    list if list.is_list() => self.schema(list)?,
-                    _ => self.schema(keyword)?,
-                },
-                _ => keyword.resolved().to_json(),
+                name if NAMED_SUBSCHEMAS.contains(&name) => (argument.children())
+                    .map(|it| Ok((it.name(), self.part(it, is_referred)?)))
+                    .collect::<Result<_, _>>()?,
+                name if SUBSCHEMAS.contains(&name) => self.part(argument, is_referred)?,
+                _ => argument.to_json(),
             };
             keywords.insert(keyword.name().to_owned(), value);
         }

@@ -1,12 +1,12 @@
 //! Reads files, and ties each `$ref` to its target.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use super::{File, Id, Node, Span, Tree, tokens, yaml};
+use super::{File, Id, Role, Span, Tree, tokens, yaml};
 use crate::findings::{Code, Findings, suggest};
 use crate::limits::{MAX_BYTES, MAX_DEPTH};
 
@@ -25,8 +25,6 @@ pub(crate) struct Loader {
     roots: Vec<Option<Id>>,
     opened: HashMap<PathBuf, usize>,
     bytes: usize,
-    followed: HashSet<Id>,
-    scanned: HashSet<Id>,
 }
 
 impl Loader {
@@ -88,17 +86,28 @@ impl Loader {
         })
     }
 
-    /// Resolves every `$ref` that can be reached from `root`.
-    pub fn link(&mut self, root: Id) {
-        let mut pending = vec![root];
-        while let Some(id) = pending.pop() {
-            let node = self.tree.node(id);
-            if node.scalar().is_some() || !self.scanned.insert(id) {
+    /// Resolves every `$ref` that can be reached from the documents at `roots`.
+    pub fn link(&mut self, roots: impl Iterator<Item = Id>) {
+        let mut pending: VecDeque<_> = roots.map(|root| (root, Role::Object)).collect();
+        let mut scanned: HashMap<Id, Vec<Role>> = HashMap::new();
+        while let Some((id, role)) = pending.pop_back() {
+            let roles = scanned.entry(id).or_default();
+            if roles.contains(&role) || role == Role::Unknown && !roles.is_empty() {
                 continue;
             }
-            pending.extend(node.children().filter(|it| !is_example_data(*it)).map(|it| it.id));
+            roles.push(role);
             self.follow(id, 0);
-            pending.extend(self.tree.slots[id.0].target);
+            let node = self.tree.node(id);
+            let children = node.children().map(|child| (child, role.of_child(child)));
+            for (next, role) in children.chain(node.target().map(|target| (target, role))) {
+                match role {
+                    _ if next.scalar().is_some() => {}
+                    Role::Data => {}
+                    // It waits, because a `$ref` to it may yet say what it is.
+                    Role::Unknown => pending.push_front((next.id, role)),
+                    _ => pending.push_back((next.id, role)),
+                }
+            }
         }
     }
 
@@ -106,7 +115,9 @@ impl Loader {
     fn follow(&mut self, id: Id, depth: usize) {
         let Some(mention) = self.tree.node(id).written("$ref") else { return };
         let (span, mention, text) = (mention.span(), mention.id, mention.text().map(str::to_owned));
-        let Some(text) = text.filter(|_| self.followed.insert(id)) else { return };
+        let slot = &mut self.tree.slots[id.0];
+        let Some(text) = text.filter(|_| !slot.is_reference) else { return };
+        slot.is_reference = true;
         let too_long = |found: &mut Findings| {
             let message = format!("more than {MAX_DEPTH} `$ref`s lead one to another");
             found.error(Code::TooLarge, span, message, "refer to the value itself");
@@ -154,11 +165,4 @@ impl Loader {
         }
         Some(at)
     }
-}
-
-/// Whether it is the payload or the headers of an example, where `$ref` is a key like any other.
-fn is_example_data(node: Node<'_>) -> bool {
-    let list = node.parent().and_then(Node::parent);
-    matches!(node.name(), "payload" | "headers")
-        && list.is_some_and(|list| list.is_list() && list.name() == "examples")
 }

@@ -2,6 +2,7 @@
 
 mod load;
 mod node;
+mod role;
 mod yaml;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use indexmap::IndexMap;
 
 pub(crate) use load::{Loader, read};
 pub(crate) use node::{Node, escape, tokens};
+pub(crate) use role::{NAMED_SUBSCHEMAS, Role, SUBSCHEMAS};
 
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,7 +49,9 @@ struct Slot {
     span: Span,
     key: Option<(Arc<str>, Span)>,
     parent: Option<Id>,
-    /// Where its `$ref` leads, if it has one that does.
+    /// Whether it has a `$ref` that is not data.
+    is_reference: bool,
+    /// Where that leads, unless it is broken.
     target: Option<Id>,
 }
 
@@ -64,7 +68,8 @@ impl Tree {
     }
 
     fn add(&mut self, content: Content, span: Span) -> Id {
-        self.slots.push(Slot { content, span, key: None, parent: None, target: None });
+        let (key, parent, target) = (None, None, None);
+        self.slots.push(Slot { content, span, key, parent, is_reference: false, target });
         Id(self.slots.len() - 1)
     }
 

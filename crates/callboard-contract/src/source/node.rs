@@ -122,7 +122,7 @@ impl<'t> Node<'t> {
 
     /// The text of its `$ref`, if it is a reference.
     pub fn reference(self) -> Option<&'t str> {
-        self.written("$ref")?.text()
+        self.slot().is_reference.then(|| self.written("$ref")?.text())?
     }
 
     /// Where its `$ref` leads in one step.

@@ -2,7 +2,7 @@
 
 use callboard_contract::{Contract, Report, Target};
 
-use crate::{carrying, example, examples, valid};
+use crate::{carrying, example, examples, from_files, valid};
 
 pub fn assert_bundles_alike(name: &str, contract: &Contract) {
     let codes = |report: &Report| {
@@ -39,18 +39,14 @@ fn a_schema_from_another_file_becomes_a_component() {
 
 #[test]
 fn schemas_of_one_name_keep_their_types() {
-    let folder = tempfile::tempdir().unwrap();
     let payload =
         "{ properties: { a: { items: { $ref: x.yaml#/node } }, b: { $ref: y.yaml#/node } } }";
     let named = "components: { schemas: { first: { properties: { y: { $ref: y.yaml#/node } } } } }";
-    for (file, text) in [
-        ("api.yaml", carrying("send", payload) + named),
-        ("x.yaml", "node: { properties: { x: { type: string } } }".to_owned()),
-        ("y.yaml", "node: { properties: { y: { type: integer } } }".to_owned()),
-    ] {
-        std::fs::write(folder.path().join(file), text).unwrap();
-    }
-    let contract = Contract::load(folder.path().join("api.yaml")).unwrap();
+    let contract = from_files(&[
+        ("api.yaml", &(carrying("send", payload) + named)),
+        ("x.yaml", "node: { properties: { x: { type: string } } }"),
+        ("y.yaml", "node: { properties: { y: { type: integer } } }"),
+    ]);
     let bundled = valid(&contract.bundle().to_json());
     assert_eq!(contract.generate(Target::Rust), bundled.generate(Target::Rust));
 }

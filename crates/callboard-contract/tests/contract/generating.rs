@@ -43,6 +43,9 @@ fn what_cannot_be_generated_is_pointed_at() {
             8,
         ),
         (carrying("send", "{ allOf: [{ type: string }, { type: integer }] }"), 8),
+        (carrying("send", "{ type: integer, exclusiveMinimum: 1, exclusiveMaximum: 2 }"), 8),
+        (carrying("send", "{ type: number, minimum: 1, exclusiveMaximum: 1 }"), 8),
+        (carrying("send", "{ type: string, minLength: 2, maxLength: 1 }"), 8),
         (document("channels:\n  c: { address: '{a}-{b}', parameters: { a: {}, b: {} } }"), 4),
     ];
     for (text, line) in refused {

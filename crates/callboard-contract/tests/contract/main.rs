@@ -4,12 +4,14 @@ mod bundling;
 mod corpus;
 mod diagnostics;
 mod diffing;
+mod effort;
 mod generating;
 mod loading;
 mod manifests;
 mod manual;
 mod model;
 mod pages;
+mod references;
 mod subjects;
 mod toolchain;
 
@@ -44,6 +46,16 @@ fn example(name: &str) -> Contract {
 #[track_caller]
 fn valid(text: &str) -> Contract {
     Contract::parse("contract.yaml", text).unwrap()
+}
+
+/// The valid contract in the first of these files.
+#[track_caller]
+fn from_files(files: &[(&str, &str)]) -> Contract {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    Contract::load(folder.path().join(files[0].0)).unwrap()
 }
 
 fn findings(text: impl Into<Vec<u8>>) -> Vec<Diagnostic> {

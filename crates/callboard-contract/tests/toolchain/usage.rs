@@ -1,7 +1,7 @@
 //! Uses the code that is generated from the project's own contracts. `usage.ts` makes the same checks.
 
 use generated::awkward::{
-    Conditional, EchoesSubject, Names, Region, Reply, Shape, Slug, Step, Versioned,
+    Bounded, Conditional, EchoesSubject, Names, Percent, Region, Reply, Shape, Slug, Step, Versioned,
 };
 use generated::review::{PeerId, ReviewRequestsSubject};
 
@@ -39,4 +39,28 @@ fn main() {
 
     assert!(serde_json::from_str::<Slug>(r#""fine""#).is_ok());
     assert!(serde_json::from_str::<Slug>(r#""Not fine""#).is_err());
+
+    assert!(matches!(serde_json::from_str("100"), Ok(Percent(100))));
+    let error = serde_json::from_str::<Percent>("101").unwrap_err();
+    assert!(error.to_string().contains("expected 0 to 100"), "{error}");
+    for (field, allowed, refused) in [
+        ("count", "-1 2", "-2 3"),
+        ("huge", "-9223372036854775808 9007199254740993", "9007199254740994"),
+        ("small", "1 2147483647", "0"),
+        ("share", "null 1e-9 1", "0 1.01"),
+        ("heat", "-273.15", "-273.16 1e300"),
+        ("percent", "0 100", "-1 101"),
+        ("half", "0 50", "-1 51"),
+        ("level", "1 2", "0 3"),
+        ("code", r#""ab""#, r#""a" "AB""#),
+        ("marks", "[] [1,null]", "[0] [1,1,1]"),
+        ("point", "[0,7]", "[-1,7] [0,8]"),
+        ("either", "0 10", "5"),
+        ("unnamed", "0", "-1"),
+    ] {
+        let reads =
+            |value| serde_json::from_str::<Bounded>(&format!(r#"{{"{field}":{value}}}"#)).is_ok();
+        assert!(allowed.split(' ').all(reads), "{field}");
+        assert!(!refused.split(' ').any(reads), "{field}");
+    }
 }
