@@ -37,14 +37,24 @@ pub enum Codec {
 
 impl Codec {
     pub(crate) fn encode<T: Serialize>(self, value: &T) -> Result<Vec<u8>, Fault> {
-        let mut bytes = Vec::with_capacity(USUAL_MESSAGE);
+        let mut bytes = Vec::new();
+        self.encode_into(&mut bytes, value).map(|()| bytes)
+    }
+
+    #[inline]
+    pub(crate) fn encode_into<T: Serialize>(
+        self,
+        bytes: &mut Vec<u8>,
+        value: &T,
+    ) -> Result<(), Fault> {
+        *bytes = Vec::with_capacity(USUAL_MESSAGE);
         match self {
-            Codec::Json => serde_json::to_writer(&mut bytes, value).map_err(unusable::<T>)?,
+            Codec::Json => serde_json::to_writer(&mut *bytes, value).map_err(unusable::<T>)?,
             Codec::MessagePack => {
-                rmp_serde::encode::write_named(&mut bytes, value).map_err(unusable::<T>)?
+                rmp_serde::encode::write_named(bytes, value).map_err(unusable::<T>)?
             }
         }
-        if bytes.len() > MAX_MESSAGE { Err(Fault::TooLarge) } else { Ok(bytes) }
+        if bytes.len() > MAX_MESSAGE { Err(Fault::TooLarge) } else { Ok(()) }
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T, Fault> {

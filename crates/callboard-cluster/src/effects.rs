@@ -89,23 +89,18 @@ impl<A, Q, C> RemoteAsk<A, Q, C> {
 
 impl<B: Behavior, A: Address, M: Message> Effect<B> for RemoteTell<A, M> {
     fn perform(self, scope: &mut impl Scope<B>) {
-        let prepared = node_of(scope.host()).and_then(|node| {
-            let to = self.to.destination();
-            let letter = node.letter(to.mail(), &self.message)?;
-            Ok((node, to, letter))
-        });
-        send(scope, prepared, self.to, self.message);
+        let destination = self.to.destination();
+        send(scope, &destination, destination.mail(), self.to, self.message);
     }
 }
 
 impl<B: Behavior, M: Message> Effect<B> for Push<M> {
     fn perform(self, scope: &mut impl Scope<B>) {
-        let binding = Surroundings::of(scope.host()).and_then(Surroundings::binding);
-        let prepared = binding.ok_or(Fault::NotBound).and_then(|(session, token)| {
-            let letter = Letter::new(Verb::Push(token), M::NAME, Codec::Json.encode(&self.0)?);
-            Ok((node_of(scope.host())?, Destination::Place(session), letter))
-        });
-        send(scope, prepared, Client, self.0);
+        let Some((session, token)) = Surroundings::of(scope.host()).and_then(Surroundings::binding)
+        else {
+            return scope.bounce(Bounced { to: Client, fault: Fault::NotBound, message: self.0 });
+        };
+        send(scope, &Destination::Place(session), Verb::Push(token), Client, self.0);
     }
 }
 
@@ -147,20 +142,37 @@ fn node_of(host: &impl Host) -> Result<Node, Fault> {
     surroundings?.node.upgrade().ok_or(Fault::Unavailable)
 }
 
+#[inline]
 fn send<B: Behavior, To: Send + 'static, M: Message>(
     scope: &mut impl Scope<B>,
-    prepared: Result<(Node, Destination, Letter), Fault>,
+    destination: &Destination,
+    verb: Verb,
     to: To,
     message: M,
 ) {
-    let (node, destination, letter) = match prepared {
-        Ok(prepared) => prepared,
+    let node = match node_of(scope.host()) {
+        Ok(node) => node,
         Err(fault) => return scope.bounce(Bounced { to, fault, message }),
     };
-    if node.route(|router| router.try_send(&destination, &letter)) {
-        return;
+    // A client reads JSON, whatever the nodes speak.
+    let codec = if matches!(verb, Verb::Push(_)) { Codec::Json } else { node.0.cluster.codec };
+    let mut letter = Letter::new(verb, M::NAME, Vec::new());
+    if let Err(fault) = codec.encode_into(&mut letter.body, &message) {
+        return scope.bounce(Bounced { to, fault, message });
     }
+    if !node.route(|router| router.try_send(destination, &letter)) {
+        hold_mail_until_sent(scope, &node, (destination, letter), to, message);
+    }
+}
 
+#[cold]
+fn hold_mail_until_sent<B: Behavior, To: Send + 'static, M: Message>(
+    scope: &mut impl Scope<B>,
+    node: &Node,
+    (destination, letter): (&Destination, Letter),
+    to: To,
+    message: M,
+) {
     let lift = scope.lift();
     let finish = move |ended: Result<Option<Bounced<M, To>>, Fault>| match ended {
         Ok(Some(bounced)) => bounced.outcome::<B, _>(lift),
@@ -177,6 +189,6 @@ fn send<B: Behavior, To: Send + 'static, M: Message>(
         }
     });
     node.route(|router| {
-        router.call(&destination, letter, Sent::OneWay, deadline(SEND_TIMEOUT), done)
+        router.call(destination, letter, Sent::OneWay, deadline(SEND_TIMEOUT), done)
     });
 }

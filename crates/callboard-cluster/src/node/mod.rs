@@ -168,10 +168,17 @@ impl Node {
             (mem::take(&mut router.mesh.wants_loopback), &self.0.loopback),
             (earlier.is_some(), &self.0.earlier_deadline),
         ];
-        let actions = mem::take(&mut router.actions);
+        let actions = (!router.actions.is_empty()).then(|| mem::take(&mut router.actions));
         drop(switchboard);
 
         wakes.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, task)| task.notify_one());
+        if let Some(actions) = actions {
+            self.carry_out(actions);
+        }
+        result
+    }
+
+    fn carry_out(&self, actions: Vec<Action<Done>>) {
         for action in actions {
             match action {
                 Action::End(done, result) => done(result.map(|()| &[][..])),
@@ -179,7 +186,6 @@ impl Node {
                 Action::Bury(letter, fault) => self.bury_letter(fault, letter),
             }
         }
-        result
     }
 
     /// Hands a send that cannot be handled to custody.
