@@ -6,6 +6,8 @@
 mod admission;
 mod credit;
 mod letter;
+#[cfg(test)]
+mod limit_tests;
 mod lines;
 mod mesh;
 mod returns;
@@ -55,13 +57,24 @@ impl Place {
 }
 
 /// A global id, without its type.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Eq, PartialOrd, Ord)]
 pub struct ActorKey {
     pub(crate) kind: &'static str,
     pub(crate) key: Arc<str>,
     /// The choices of its [`Kind`](crate::Kind).
     pub(crate) on_demand: bool,
     pub(crate) failover: bool,
+}
+
+/// The key in a send is most often a clone of the one in its route, so the texts need no comparing.
+impl PartialEq for ActorKey {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let is_same = |a: &str, b: &str| std::ptr::eq(a, b) || a == b;
+        is_same(&self.key, &other.key)
+            && is_same(self.kind, other.kind)
+            && (self.on_demand, self.failover) == (other.on_demand, other.failover)
+    }
 }
 
 /// Every send hashes one, and the key alone tells nearly all of them apart.

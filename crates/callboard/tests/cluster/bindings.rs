@@ -7,7 +7,7 @@ use callboard_cluster::session::{Bind, Bindings, Interruption, Sink};
 use crate::world::*;
 
 #[derive(Clone, Debug, PartialEq)]
-enum Heard {
+pub enum Heard {
     Push(String),
     Superseded,
     ActorGone,
@@ -39,13 +39,13 @@ fn session(on: &Member) -> (Bindings, Shared<Vec<Heard>>) {
     (Bindings::open(on, Arc::new(Recorder(heard.clone()))).unwrap().0, heard)
 }
 
-async fn bound(on: &Member, id: &Id<Room>) -> (Bindings, Shared<Vec<Heard>>) {
+pub async fn bound(on: &Member, id: &Id<Room>) -> (Bindings, Shared<Vec<Heard>>) {
     let (bindings, heard) = session(on);
     assert_eq!(bindings.bind(&on.create(id).await).await, Ok(Bind::New));
     (bindings, heard)
 }
 
-async fn hears(heard: &Shared<Vec<Heard>>, expected: Heard) {
+pub async fn hears(heard: &Shared<Vec<Heard>>, expected: Heard) {
     until(|| !heard.get().is_empty()).await;
     assert_eq!(heard.get(), [expected]);
 }

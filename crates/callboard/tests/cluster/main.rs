@@ -16,3 +16,4 @@ mod memory;
 mod messages;
 mod nodes;
 mod races;
+mod supervision;

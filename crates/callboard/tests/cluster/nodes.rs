@@ -1,7 +1,9 @@
 //! Starting, and finding peers.
 
 use callboard::cluster::StartError;
-use callboard::cluster::store::{MemoryStore, Table};
+use callboard::cluster::bus::{Bus, BusMessage};
+use callboard::cluster::store::{Change, MemoryStore, Record, Table};
+use futures_util::StreamExt;
 
 use crate::world::*;
 
@@ -51,6 +53,39 @@ async fn a_node_with_another_codec_is_never_linked_and_is_not_taken_for_dead() {
     assert_eq!(stranger.peers().borrow().len(), 1);
     assert_eq!(stranger.ask(&id, Locate).await, Err(Fault::Unavailable));
     assert_eq!(stranger.release(&id).await, Ok(false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_with_another_protocol_is_never_linked_and_keeps_its_actors() {
+    let world = World::default();
+    let (host, client, id) = world.with_room().await;
+    let leases = world.disk.with(|disk| disk.list(Table::Leases));
+    let text = |lease: &Record| String::from_utf8(lease.value.to_vec()).unwrap();
+    let (key, lease) = leases.iter().find(|(_, it)| text(it).contains(r#""name":"a""#)).unwrap();
+    let later = text(lease).replace(r#""protocol":1"#, r#""protocol":2"#);
+    assert_ne!(later, text(lease));
+    host.fence();
+    let rewrite = Change::Lease(later.into(), HOUR);
+    world.disk.with(|disk| disk.write((Table::Leases, key.clone(), Some(lease.version), rewrite)));
+
+    let newcomer = world.host("b").await;
+    advance(2 * LEASE).await;
+    assert_eq!([&client, &newcomer].map(|node| node.peers().borrow().len()), [2, 2]);
+    assert_eq!(newcomer.state_of(&id).await, Ok(IdState::Ready));
+    assert_eq!(newcomer.ask(&id, Locate).await, Err(Fault::Unavailable));
+    assert_eq!(newcomer.release(&id).await, Ok(false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_packet_of_another_protocol_is_counted_and_skipped() {
+    let world = World::default();
+    let mut traffic = world.bus.subscribe("callboard.test.link.*").await.unwrap();
+    let (host, client, id) = world.with_room().await;
+    let packet = traffic.next().await.unwrap();
+    let later = [&[2], &packet.payload[1..]].concat();
+    world.bus.publish(BusMessage::new(packet.subject, later)).await.unwrap();
+    until(|| host.bad_frames() + client.bad_frames() == 1).await;
+    assert_eq!(client.locate(&id).await.node, "a");
 }
 
 #[tokio::test(start_paused = true)]
