@@ -2,7 +2,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::sync::atomic::Ordering;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use tokio::task::coop;
 
@@ -96,7 +96,7 @@ impl Worker<'_> {
         drop(lobby);
         self.asleep = true;
         if is_brisk && self.scheduler.queues.len() > 1 {
-            spend_budget(cx);
+            spend_budget();
         }
         Poll::Pending
     }
@@ -216,12 +216,12 @@ impl Worker<'_> {
 ///
 /// When two tasks keep waking each other, Tokio wakes a second thread at every fourth poll, which
 /// costs more than their work. It does not if the budget that they share has run out first.
-fn spend_budget(cx: &mut Context<'_>) {
+fn spend_budget() {
     const BUDGET: usize = 128;
-    for _ in (0..BUDGET).take_while(|_| coop::has_budget_remaining()) {
-        if let Poll::Ready(unit) = coop::poll_proceed(cx) {
-            unit.made_progress();
-        }
+    let mut nobody = Context::from_waker(Waker::noop());
+    for _ in 0..BUDGET {
+        let Poll::Ready(unit) = coop::poll_proceed(&mut nobody) else { return };
+        unit.made_progress();
     }
 }
 
