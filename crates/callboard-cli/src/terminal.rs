@@ -12,10 +12,14 @@ use callboard_contract::{Contract, Error, Report};
 #[error("{0}")]
 pub struct Refused(pub Report, pub ExitCode);
 
-/// Loads a contract, or fails with `status` if it has errors.
+/// Loads a contract and shows its warnings, or fails with `status` if it has errors.
 pub fn load(path: &Path, status: ExitCode) -> Result<Contract> {
     match Contract::load(path) {
         Err(Error::Invalid(report)) => Err(Refused(report, status).into()),
+        Ok(contract) if !contract.warnings.diagnostics.is_empty() => {
+            show(&contract.warnings);
+            Ok(contract)
+        }
         loaded => Ok(loaded?),
     }
 }

@@ -104,3 +104,34 @@ fn stale_code_is_noticed_and_no_source_is_overwritten() {
         ["// Mine.", REVIEW]
     );
 }
+
+#[test]
+fn every_command_shows_a_warning_apart_from_its_result() {
+    let folder = Folder::new();
+    folder.write("misspelt.yaml", &REVIEW.replace("x-interactions", "x-interaction"));
+    for command in ["explain", "docs", "bundle", "generate rust --out out", "diff misspelt.yaml"] {
+        let [out, errors] = folder.run(&format!("{command} misspelt.yaml"), 0);
+        assert!(errors.starts_with("warning[unknown-field]") && !out.contains("warning"));
+    }
+}
+
+#[test]
+fn a_manifest_is_explained_with_its_documents() {
+    let folder = Folder::new();
+    folder.write("manifest.yaml", "profile: 1\napis: { desk: contracts/review.yaml }");
+    assert!(folder.run("explain manifest.yaml", 0)[0].starts_with("desk.review ("));
+}
+
+#[test]
+fn the_name_of_the_file_to_write_chooses_its_format() {
+    let folder = Folder::new();
+    for (command, file, start) in [
+        ("bundle", "a.JSON", "{"),
+        ("bundle --format yaml", "b.json", "asyncapi:"),
+        ("docs", "c.md", "# "),
+        ("docs --format html", "d.md", "<!doctype"),
+    ] {
+        folder.run(&format!("{command} contracts/review.yaml --out {file}"), 0);
+        assert!(folder.read(file).starts_with(start), "{file}");
+    }
+}

@@ -142,10 +142,11 @@ impl<'t> Reader<'t> {
             let message = format!("this value cannot be checked: {why}");
             found.add(severity, code, value.span(), message, "simplify it or its schema");
         };
-        match Validator::new(shape) {
+        let data: Vec<_> = values.iter().map(|value| value.to_json()).collect();
+        match Validator::only_for(shape, &data) {
             Ok(validator) => {
-                for &value in values {
-                    match validator.validate(&value.to_json()) {
+                for (&value, data) in values.iter().zip(&data) {
+                    match validator.validate(data) {
                         Err(it) if it.is_too_large => {
                             report(self.found, Severity::Error, Code::TooLarge, value, it.message);
                         }

@@ -50,6 +50,9 @@ impl Rules {
         let patterns = case.keyword("pattern").filter(|_| *of == Type::Text);
         let patterns: Vec<_> = patterns.filter_map(Node::text).map(str::to_owned).collect();
         let expected = match range.in_words() {
+            Some(words) if words.ends_with(" 1") => {
+                format!("expected {words}{}", unit.trim_end_matches('s'))
+            }
             Some(words) => format!("expected {words}{unit}"),
             None if patterns.is_empty() => return None,
             None => format!("expected {noun}"),

@@ -50,6 +50,14 @@ impl Kind {
         self == other || (self, other) == (Kind::Number, Kind::Integer)
     }
 
+    /// Whether a schema's `type`, if it has one, names only kinds.
+    pub(super) fn are_named_by(schema: Node<'_>) -> bool {
+        let is_kind = |node: Node<'_>| Kind::ALL.iter().any(|it| node.text() == Some(it.name()));
+        schema
+            .get("type")
+            .is_none_or(|it| is_kind(it) || it.is_list() && it.children().all(is_kind))
+    }
+
     fn is_allowed_by(self, schema: Node<'_>) -> bool {
         let names = |node: Node<'_>| {
             Kind::ALL.iter().any(|it| node.text() == Some(it.name()) && it.includes(self))

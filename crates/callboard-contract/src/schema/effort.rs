@@ -10,6 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::limits::{MAX_APPLIED, MAX_APPLIED_PER_PART, MAX_NESTED_SCHEMAS};
+use crate::source::FOR_THE_WHOLE;
 
 /// A standalone document, reduced to which schemas it applies where.
 #[derive(Clone, Debug)]
@@ -122,8 +123,7 @@ impl<'a> Survey<'a> {
             // A cycle ends where it began.
             if path.insert(ptr::from_ref(schema)) {
                 reached.entry(ptr::from_ref(schema)).or_insert((schema, 0)).1 += 1;
-                let beside = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-                let beside = under(schema, &beside).chain(parts(&schema["dependencies"]));
+                let beside = under(schema, &FOR_THE_WHOLE).chain(parts(&schema["dependencies"]));
                 pending.extend(beside.map(|it| (self.resolved(it), depth + 1)));
             }
         }

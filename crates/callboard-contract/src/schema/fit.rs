@@ -93,9 +93,9 @@ impl<'t> Comparison<'t> {
         accepted: &Shape<'t>,
         options: &[Case<'t>],
     ) -> Fit {
-        let (sender, receiver) = match (Validator::new(sent), Validator::new(accepted)) {
-            (Ok(sender), Ok(receiver)) => (sender, receiver),
-            (Err(why), _) | (_, Err(why)) => return self.undecided(why),
+        let (sender, receiver) = match [sent, accepted].map(|it| Validator::only_for(it, values)) {
+            [Ok(sender), Ok(receiver)] => (sender, receiver),
+            [Err(why), _] | [_, Err(why)] => return self.undecided(why),
         };
         let mut refused = None;
         for value in values {

@@ -18,6 +18,7 @@ pub(crate) use shape::{Opaque, Shape, declared_name, json_schema};
 pub use validator::{UnusableSchema, Validator, Violation};
 
 use crate::source::{Id, Node, Tree};
+use standalone::Reach;
 
 /// A JSON Schema from a contract. One that was not declared allows anything.
 #[derive(Clone)]
@@ -53,12 +54,12 @@ impl Schema {
 
     /// The schema as one draft 7 document, with all that it refers to under `definitions`.
     pub fn to_json(&self) -> Result<Value, UnusableSchema> {
-        standalone::document(&self.shape())
+        standalone::document(&self.shape(), Reach::All)
     }
 
     /// Compiles it. Keep the result: this costs far more than a validation.
     pub fn validator(&self) -> Result<Validator, UnusableSchema> {
-        Validator::new(&self.shape())
+        Validator::new(&self.shape(), Reach::All)
     }
 }
 

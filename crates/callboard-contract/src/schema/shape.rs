@@ -149,6 +149,9 @@ impl<'t> Branch<'t> {
             if part.is_broken() {
                 return Err(Opaque(part, "its `$ref` is broken".to_owned()));
             }
+            if !Kind::are_named_by(part) {
+                return Err(Opaque(part, "its `type` is not one of JSON's".to_owned()));
+            }
             if self.parts.insert(part) {
                 self.pending.extend(part.each("allOf").collect::<Vec<_>>().into_iter().rev());
                 self.choices.extend(["oneOf", "anyOf"].iter().filter_map(|it| part.written(it)));

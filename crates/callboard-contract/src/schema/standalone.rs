@@ -4,10 +4,18 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use super::{Shape, UnusableSchema, json_schema};
-use crate::source::{NAMED_SUBSCHEMAS, Node, SUBSCHEMAS};
+use crate::source::{FOR_PARTS, FOR_THE_WHOLE, NAMED_SUBSCHEMAS, Node};
 
-pub(super) fn document(shape: &Shape<'_>) -> Result<Value, UnusableSchema> {
-    let mut lifter = Lifter { definitions: IndexSet::new() };
+/// The values that a document must be right about.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    All,
+    /// Those with no fields or items. Their schemas, and all that these lead to, are left out.
+    Scalars,
+}
+
+pub(super) fn document(shape: &Shape<'_>, reach: Reach) -> Result<Value, UnusableSchema> {
+    let mut lifter = Lifter { definitions: IndexSet::new(), reach };
     let mut alternatives = Vec::new();
     for parts in shape.alternatives() {
         let parts = parts.iter().map(|part| lifter.schema(*part)).collect::<Result<_, _>>()?;
@@ -28,6 +36,10 @@ pub(super) fn document(shape: &Shape<'_>) -> Result<Value, UnusableSchema> {
     })
 }
 
+fn is_about_parts(keyword: &str) -> bool {
+    FOR_PARTS.contains(&keyword) || NAMED_SUBSCHEMAS.contains(&keyword)
+}
+
 fn combine(keyword: &str, mut parts: Vec<Value>, when_empty: bool) -> Value {
     match parts.len() {
         0 => when_empty.into(),
@@ -39,6 +51,7 @@ fn combine(keyword: &str, mut parts: Vec<Value>, when_empty: bool) -> Value {
 struct Lifter<'t> {
     /// What is referred to.
     definitions: IndexSet<Node<'t>>,
+    reach: Reach,
 }
 
 impl<'t> Lifter<'t> {
@@ -69,10 +82,13 @@ impl<'t> Lifter<'t> {
                 // References have been resolved already, so nothing may move their base.
                 "$id" | "$schema" | "definitions" | "$defs" => continue,
                 name if name.starts_with("x-") => continue,
+                name if self.reach == Reach::Scalars && is_about_parts(name) => continue,
                 name if NAMED_SUBSCHEMAS.contains(&name) => (argument.children())
                     .map(|it| Ok((it.name(), self.part(it, is_referred)?)))
                     .collect::<Result<_, _>>()?,
-                name if SUBSCHEMAS.contains(&name) => self.part(argument, is_referred)?,
+                name if FOR_PARTS.contains(&name) || FOR_THE_WHOLE.contains(&name) => {
+                    self.part(argument, is_referred)?
+                }
                 _ => argument.to_json(),
             };
             keywords.insert(keyword.name().to_owned(), value);

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::Shape;
 use super::effort::Effort;
-use super::{Shape, standalone};
+use super::standalone::{self, Reach};
 use crate::limits::{MAX_APPLIED, MAX_NESTED_SCHEMAS};
 
 /// A schema that values cannot be checked against.
@@ -43,9 +44,18 @@ pub struct Violation {
 }
 
 impl Validator {
-    pub(crate) fn new(shape: &Shape<'_>) -> Result<Validator, UnusableSchema> {
+    /// A validator for just these values, which may be far quicker to compile.
+    pub(crate) fn only_for(
+        shape: &Shape<'_>,
+        values: &[Value],
+    ) -> Result<Validator, UnusableSchema> {
+        let has_parts = values.iter().any(|value| value.is_object() || value.is_array());
+        Validator::new(shape, if has_parts { Reach::All } else { Reach::Scalars })
+    }
+
+    pub(super) fn new(shape: &Shape<'_>, reach: Reach) -> Result<Validator, UnusableSchema> {
         let options = jsonschema::options().with_draft(jsonschema::Draft::Draft7).offline();
-        let document = standalone::document(shape)?;
+        let document = standalone::document(shape, reach)?;
         let effort = Effort::new(&document).ok_or(UnusableSchema::TooLarge)?;
         let compiled = options.build(&document);
         let compiled = compiled.map_err(|error| UnusableSchema::Refused(error.to_string()))?;

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 pub(crate) use load::{Loader, read};
 pub(crate) use node::{Node, escape, tokens};
-pub(crate) use role::{NAMED_SUBSCHEMAS, Role, SUBSCHEMAS};
+pub(crate) use role::{FOR_PARTS, FOR_THE_WHOLE, NAMED_SUBSCHEMAS, Role};
 
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,21 +2,13 @@
 
 use super::Node;
 
-/// The keywords of a schema that hold a schema, or a list of them.
-pub(crate) const SUBSCHEMAS: [&str; 12] = [
-    "items",
-    "additionalItems",
-    "contains",
-    "additionalProperties",
-    "propertyNames",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "if",
-    "then",
-    "else",
-];
+/// The keywords of a schema that apply a schema, or a list of them, to the same value.
+pub(crate) const FOR_THE_WHOLE: [&str; 7] =
+    ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
+
+/// Those that apply them to its items or fields.
+pub(crate) const FOR_PARTS: [&str; 5] =
+    ["items", "additionalItems", "contains", "additionalProperties", "propertyNames"];
 
 /// The keywords of a schema that hold schemas by name, and apply them.
 pub(crate) const NAMED_SUBSCHEMAS: [&str; 3] = ["properties", "patternProperties", "dependencies"];
@@ -88,7 +80,7 @@ fn in_schema(key: &str) -> Role {
         "definitions" | "$defs" => Role::Schemas,
         // As in `{schemaFormat, schema}`.
         "schema" => Role::Schema,
-        _ if SUBSCHEMAS.contains(&key) => Role::Schema,
+        _ if FOR_THE_WHOLE.contains(&key) || FOR_PARTS.contains(&key) => Role::Schema,
         _ if NAMED_SUBSCHEMAS.contains(&key) => Role::Schemas,
         _ => Role::Unknown,
     }

@@ -10,6 +10,8 @@ use super::{Content, Id, Span, Tree};
 use crate::findings::{Code, Findings};
 use crate::limits::{MAX_ALIASED, MAX_DEPTH};
 
+const NO_COMMENTS: &str = "JSON has no comments, and one in YAML starts with `#`";
+
 /// Adds the document in `text` to the tree, or reports why there is none.
 pub(super) fn parse(tree: &mut Tree, file: usize, text: &str, found: &mut Findings) -> Option<Id> {
     let mut builder =
@@ -45,12 +47,18 @@ pub(super) fn parse(tree: &mut Tree, file: usize, text: &str, found: &mut Findin
 fn likely_fix(text: &str) -> &'static str {
     if text.starts_with("```") {
         "remove the Markdown fence around the document"
+    } else if text.lines().any(is_foreign_comment) {
+        NO_COMMENTS
     } else if text.contains('\u{a0}') {
         "the file has no-break spaces (U+00A0), which are not white space in YAML: replace them"
     } else {
         "indent with spaces, close every bracket and quote, and put text that holds `: ` or \
          starts with a symbol in quotes"
     }
+}
+
+fn is_foreign_comment(text: &str) -> bool {
+    ["// ", "/* "].iter().any(|start| text.trim_start().starts_with(start))
 }
 
 struct Builder<'a> {
@@ -83,6 +91,9 @@ impl Builder<'_> {
                     return Some(());
                 }
                 if anchor_id == 0 && self.wants_key() {
+                    if plain && is_foreign_comment(&value) {
+                        return self.malformed(span, "this is read as a key", NO_COMMENTS);
+                    }
                     let open = self.open.last_mut()?;
                     open.key = Some((value.as_ref().into(), span));
                     open.is_merging = plain && value == "<<";

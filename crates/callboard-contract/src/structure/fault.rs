@@ -108,9 +108,20 @@ impl<'t> Fault<'t> {
         let (wanted, actual) = (series(&types, "or"), type_of(self.node));
         let help = match actual {
             "number" | "boolean" if types.contains(&"text") => "put it in quotes".to_owned(),
+            "string" if self.is_quoted(expected) => "remove the quotes".to_owned(),
             _ => format!("write {wanted} here"),
         };
         (format!("{} must be {wanted}, not {}", subject(self.node), in_words(actual)), help)
+    }
+
+    /// Whether it is text that would be a number or a boolean, where one is expected.
+    fn is_quoted(&self, expected: &[&'static Value]) -> bool {
+        let allows = |name: &str| expected.iter().any(|schema| schema["type"] == name);
+        match self.node.text().and_then(|text| text.parse().ok()) {
+            Some(Value::Number(it)) => allows("number") || allows("integer") && !it.is_f64(),
+            Some(Value::Bool(_)) => allows("boolean"),
+            _ => false,
+        }
     }
 
     fn wrong_value(&self, keyword: &str) -> (String, String) {

@@ -38,9 +38,14 @@ pub(super) fn breaks(keyword: &str, argument: &'static Value, node: Node<'_>) ->
     let below = |value: Option<f64>| value.is_some() && value < argument.as_f64();
     let above = |value: Option<f64>| value > argument.as_f64();
     let text = || node.text().zip(argument.as_str());
+    // JSON Schema does not tell `1` from `1.0`.
+    let is = |allowed: &Value| match allowed.as_f64() {
+        Some(number) => node.number() == Some(number),
+        None => node.scalar() == Some(allowed),
+    };
     match keyword {
-        "const" => node.scalar() != Some(argument),
-        "enum" => !argument.as_array().zip(node.scalar()).is_some_and(|(all, it)| all.contains(it)),
+        "const" => !is(argument),
+        "enum" => !argument.as_array().is_some_and(|all| all.iter().any(is)),
         "minimum" => below(node.number()),
         "maximum" => above(node.number()),
         "exclusiveMinimum" => node.number().is_some() && !above(node.number()),

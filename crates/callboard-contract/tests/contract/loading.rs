@@ -50,6 +50,26 @@ fn what_is_not_one_document_is_a_syntax_error() {
 }
 
 #[test]
+fn what_other_programs_write_is_read_or_named() {
+    assert_eq!(codes(edited(REVIEW, "profile: 1 => profile: 1.0")), "");
+    let quoted = edited(REVIEW, "minLength: 1 => minLength: '1'");
+    assert_eq!(findings(quoted)[0].help, "remove the quotes");
+    for line in ["{", "  \"info"] {
+        let json = valid(REVIEW).bundle().to_json();
+        let commented = json.replacen(line, &format!("// A note\n{line}"), 1);
+        assert!(findings(commented)[0].help.contains("no comments"), "{line}");
+    }
+}
+
+#[test]
+fn a_misspelt_type_is_one_finding() {
+    for (start, _) in PATTERNS.match_indices("type: ") {
+        let (before, after) = PATTERNS.split_at(start + "type: ".len());
+        assert_eq!(codes(format!("{before}x{after}")), "asyncapi", "{:.20}", after);
+    }
+}
+
+#[test]
 fn each_limit_gives_too_large() {
     let laughs =
         (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(10)));
