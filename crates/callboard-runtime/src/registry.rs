@@ -88,6 +88,10 @@ impl Registry {
         (members.started - exits) as usize
     }
 
+    pub(crate) fn stage(&self) -> Stage {
+        self.members.lock().stage
+    }
+
     /// Moves on to `stage`, unless already there. Returns the actors that it concerns: top-level
     /// ones for a stop and all for a kill, youngest first.
     pub(crate) fn advance(&self, stage: Stage) -> Option<Vec<Arc<dyn AnyCell>>> {

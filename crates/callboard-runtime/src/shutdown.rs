@@ -41,8 +41,14 @@ impl Shared {
 
     pub(crate) fn kill(&self) {
         for actor in self.registry.advance(Stage::Killing).unwrap_or_default() {
-            self.forced.store(true, Ordering::Relaxed);
             actor.order(Order::Kill);
+        }
+    }
+
+    /// Notes that a kill found something to end. Only the system's own makes its end a forced one.
+    pub(crate) fn note_kill(&self) {
+        if self.registry.stage() == Stage::Killing {
+            self.forced.store(true, Ordering::Relaxed);
         }
     }
 

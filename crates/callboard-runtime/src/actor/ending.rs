@@ -153,6 +153,9 @@ impl<B: Behavior> Actor<B> {
     }
 
     pub(super) fn kill(&mut self, cell: &Arc<Cell<B>>) {
+        if self.phase < Phase::Lingering || !self.can_advance() {
+            cell.system.note_kill();
+        }
         if let Some(ledger) = &mut self.ties.ledger {
             ledger.work.cancel_tasks();
             ledger.children.youngest_first().for_each(|child| child.order(Order::Kill));

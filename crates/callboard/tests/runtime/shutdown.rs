@@ -152,3 +152,15 @@ async fn ids_are_not_reused_by_a_later_system() {
         rest().await;
     }
 }
+
+#[test]
+fn a_kill_that_finds_every_actor_gone_forces_nothing() {
+    threaded().block_on(async {
+        for _ in 0..500 {
+            let stage = Stage::new();
+            stage.spawn("a").stop().await;
+            stage.system.kill();
+            assert!(!stage.system.shutdown().await.forced);
+        }
+    });
+}
