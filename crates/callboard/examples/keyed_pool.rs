@@ -111,7 +111,11 @@ async fn serve_and_drain() -> Result<(), Box<dyn Error>> {
     assert_eq!(pool.ask(Execute::keyed(7, deposit(10))).await?, Ok(15));
 
     // Moving a key moves its later jobs, and none of the old shard's state.
-    let expected = BindingExpectation::Exact(generation);
+    let BindingReply::Current(binding) = pool.ask(BindingCommand::Query { key: 7 }).await? else {
+        panic!()
+    };
+    let expected = BindingExpectation::from(&binding);
+    assert_eq!(expected, BindingExpectation::Exact(generation));
     let moved =
         pool.ask(BindingCommand::Rebalance { key: 7, expected, target: Shard::Even }).await?;
     let BindingReply::Rebalanced { current, .. } = moved else { panic!("{moved:?}") };

@@ -171,14 +171,19 @@ for_every_pool! {
             &mut self,
             command: &BindingCommand<K, R>,
         ) -> Result<BindingReply<K, R>, BindingRefusal> {
-            let (BindingCommand::Rebalance { key, expected, .. }
-            | BindingCommand::Unbind { key, expected }) = command;
+            let (BindingCommand::Query { key }
+            | BindingCommand::Rebalance { key, .. }
+            | BindingCommand::Unbind { key, .. }) = command;
+            let prior = self.bindings.get(key).map(|bound| self.binding(bound));
+            let (BindingCommand::Rebalance { expected, .. }
+            | BindingCommand::Unbind { expected, .. }) = command
+            else {
+                return Ok(BindingReply::Current(prior));
+            };
             if !self.crew.owner.is_serving() {
                 return Err(BindingRefusal::ShuttingDown);
             }
-            let prior = self.bindings.get(key).map(|bound| self.binding(bound));
-            let exact = |prior: &Binding<R>| BindingExpectation::Exact(prior.generation);
-            let actual = prior.as_ref().map_or(BindingExpectation::Absent, exact);
+            let actual = BindingExpectation::from(&prior);
             if *expected != actual {
                 return Err(BindingRefusal::StaleExpectation { actual });
             }

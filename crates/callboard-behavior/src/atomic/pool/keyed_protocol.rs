@@ -85,9 +85,20 @@ pub enum BindingExpectation {
     Exact(BindingGeneration),
 }
 
-/// A request to change where a key's later jobs go. Jobs that were accepted stay where they are.
+impl<R> From<&Option<Binding<R>>> for BindingExpectation {
+    fn from(binding: &Option<Binding<R>>) -> Self {
+        binding.as_ref().map_or(Self::Absent, |binding| Self::Exact(binding.generation))
+    }
+}
+
+/// A request about where a key's later jobs go. Jobs that were accepted stay where they are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BindingCommand<K, R> {
+    /// Asks for a key's binding, and changes nothing.
+    Query {
+        /// The key.
+        key: K,
+    },
     /// Binds a key, or moves it.
     Rebalance {
         /// The key.
@@ -113,6 +124,8 @@ impl<K: Name, R: Name> Request for BindingCommand<K, R> {
 /// The answer to a [`BindingCommand`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BindingReply<K, R> {
+    /// The key has this binding, or none.
+    Current(Option<Binding<R>>),
     /// A key that had no binding has this one.
     BoundAbsent(Binding<R>),
     /// The key has moved.

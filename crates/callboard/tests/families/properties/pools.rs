@@ -220,6 +220,9 @@ impl PoolModel {
             true => None,
         };
         match (reply, due) {
+            (BindingReply::Current(it), _) => {
+                assert_eq!(it.as_ref(), self.bindings.get(&key).filter(|_| !draining))
+            }
             (BindingReply::Rejected { reason, .. }, Some(due)) => assert_eq!(reason, due),
             (reply, Some(due)) => panic!("{reply:?} instead of {due:?}"),
             (BindingReply::BoundAbsent(current) | BindingReply::Rebalanced { current, .. }, _) => {
@@ -300,6 +303,7 @@ impl Model<Keyed> for PoolModel {
             255 => return KeyedCommand::Shutdown,
             0..32 => BindingCommand::Rebalance { key, expected, target: dice.below(5) },
             32..64 => BindingCommand::Unbind { key, expected },
+            64..72 => BindingCommand::Query { key },
             _ => return KeyedCommand::Submit { key, payload: self.submit(), reply_to: addr(2) },
         };
         self.unanswered += 1;
