@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Fleet {
     pub nodes: Vec<Running>,
     pub nats: Server,
-    redis: Server,
+    pub redis: Server,
     directory: TempDir,
     offer_deadline: &'static str,
     started: usize,
@@ -114,7 +114,7 @@ impl Fleet {
         let stream = self.courier(id).await.unwrap();
         tokio::spawn(async move {
             loop {
-                if let Err(end) = accept_next(&stream).await {
+                if let Err(end) = answer_next(&stream, true).await {
                     return end;
                 }
             }
@@ -122,9 +122,9 @@ impl Fleet {
     }
 }
 
-pub async fn accept_next(courier: &Connector) -> Result<(), ConnectorError> {
+pub async fn answer_next(courier: &Connector, accepted: bool) -> Result<(), ConnectorError> {
     let OfferDeliveryNotify { delivery_id, courier_id, .. } = courier.wait_for(PATIENCE).await?;
-    courier.send(CourierDecisionMsg { delivery_id, courier_id, accepted: true, reason: None }).await
+    courier.send(CourierDecisionMsg { delivery_id, courier_id, accepted, reason: None }).await
 }
 
 pub struct Customer {

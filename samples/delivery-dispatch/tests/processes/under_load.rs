@@ -13,7 +13,7 @@ use delivery_dispatch::shared::configuration::{Courier, NodeName};
 use delivery_dispatch::shared::contracts::DeliveryStatus::{self, *};
 use delivery_dispatch::shared::contracts::OfferDeliveryNotify;
 
-use crate::fleet::{Fleet, Load, accept_next};
+use crate::fleet::{Fleet, Load, answer_next};
 
 const BY_FIRST: [DeliveryStatus; 4] = [Assigned, Accepted, PickedUp, Delivered];
 const BY_SECOND: [DeliveryStatus; 5] = [Assigned, Reassigned, Accepted, PickedUp, Delivered];
@@ -47,8 +47,6 @@ async fn two_of_each_role_keep_every_delivery_in_order_while_the_second_joins() 
     load.go_on_for(200).await;
     check(&fleet, load, &[&BY_FIRST]).await;
 
-    let _through_the_new_session_node = fleet.willing_courier("courier-a").await;
-    assert_eq!(fleet.customer("first").await.order("last").await, BY_FIRST);
     for node in fleet.nodes.iter().filter(|node| node.name == Tracking) {
         assert!(node.process.lines().unwrap().iter().any(|line| line.contains("status=Delivered")));
     }
@@ -158,7 +156,7 @@ async fn an_acceptance_reaches_its_owner_although_another_dispatch_node_is_dead(
     fleet.add(Dispatch).await;
     fleet.nodes.last_mut().unwrap().process.signal(Signal::KILL).unwrap();
     for _ in &deliveries {
-        accept_next(&courier).await.unwrap();
+        answer_next(&courier, true).await.unwrap();
     }
     for delivery in &deliveries {
         assert_eq!(customer.statuses(delivery).await, BY_FIRST);
@@ -176,6 +174,31 @@ async fn the_offers_of_a_courier_whose_node_leaves_move_on_at_once() {
         fleet.node(name).stop().await.unwrap();
     }
     assert_eq!(customer.statuses("open").await, BY_NEITHER);
+}
+
+#[tokio::test]
+async fn every_node_exits_with_one_when_the_store_comes_back_without_its_lease() {
+    let mut fleet = Fleet::start("60s").await;
+    fleet.redis.resume().unwrap();
+    for node in &mut fleet.nodes {
+        assert_eq!(node.process.ended().await.unwrap().code(), Some(1), "{}", node.name);
+        assert!(node.process.errors().contains("fenced"), "{}", node.process.errors());
+    }
+}
+
+#[tokio::test]
+async fn a_second_session_node_serves_its_courier_under_load() {
+    let (mut fleet, mut load) = (Fleet::start("60s").await, Load::default());
+    let (declines, customer) =
+        (fleet.courier("courier-a").await.unwrap(), fleet.customer("c").await);
+    tokio::spawn(async move { while answer_next(&declines, false).await.is_ok() {} });
+    load.add(customer);
+    load.go_on_for(50).await;
+    fleet.add(CourierSession).await;
+    let _through_the_second = fleet.willing_courier("courier-b").await;
+    load.go_on_for(50).await;
+    assert_eq!(fleet.customer("d").await.order("by-both-nodes").await, BY_SECOND);
+    check(&fleet, load, &[&BY_SECOND, &BY_NEITHER]).await;
 }
 
 #[tokio::test]

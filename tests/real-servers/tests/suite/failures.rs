@@ -154,14 +154,19 @@ async fn a_rolling_restart_leaves_no_lost_id(backend: Backend) {
     let (mut hosts, caller) = (vec![world.host().await, world.host().await], world.caller().await);
     let keys: Vec<_> = (0..20).map(|number| format!("w{number}")).collect();
     let (id, _) = summon(&caller, "w").await;
-    let _load = Load::start(&caller, &id);
+    let load = Load::start(&caller, &id);
     for _ in 0..4 {
         for key in &keys {
             summon(&caller, key).await;
         }
+        summon(&caller, "w").await;
+        load.go_on_for(50).await;
         hosts.remove(0).stop().await.unwrap();
         hosts.push(world.host().await);
     }
+    load.stop().await;
+    let notes = world.notes("w");
+    assert!(notes.len() >= 100 && notes.is_sorted_by(|earlier, later| earlier < later));
     let actors = world.cluster(CLUSTER).await.inspector().actors().await.unwrap();
     assert!(!actors.is_empty() && actors.iter().all(|actor| actor.state == IdState::Ready));
     for key in &keys {
