@@ -36,9 +36,14 @@ impl Args {
         let (mut all, mut has_read_all) = (Report::default(), true);
         for file in &self.files {
             match Contract::load(file) {
-                Ok(Contract { warnings: report, .. }) | Err(Error::Invalid(report)) => {
-                    all.diagnostics.extend(report.diagnostics);
+                Ok(mut contract) => {
+                    all.diagnostics.append(&mut contract.warnings.diagnostics);
+                    // Exiting frees it far sooner than dropping would.
+                    if Some(file) == self.files.last() {
+                        std::mem::forget(contract);
+                    }
                 }
+                Err(Error::Invalid(report)) => all.diagnostics.extend(report.diagnostics),
                 Err(unreadable) => {
                     eprintln!("error: {:#}", anyhow::Error::from(unreadable));
                     has_read_all = false;

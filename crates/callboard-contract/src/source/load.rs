@@ -89,19 +89,21 @@ impl Loader {
     /// Resolves every `$ref` that can be reached from the documents at `roots`.
     pub fn link(&mut self, roots: impl Iterator<Item = Id>) {
         let mut pending: VecDeque<_> = roots.map(|root| (root, Role::Object)).collect();
-        let mut scanned: HashMap<Id, Vec<Role>> = HashMap::new();
+        // For each value, a bit for each role in which it has been scanned.
+        let mut scanned = Vec::<u16>::new();
         while let Some((id, role)) = pending.pop_back() {
-            let roles = scanned.entry(id).or_default();
-            if roles.contains(&role) || role == Role::Unknown && !roles.is_empty() {
+            scanned.resize(self.tree.slots.len(), 0);
+            let (roles, bit) = (scanned[id.0], 1 << role as u16);
+            if roles & bit != 0 || role == Role::Unknown && roles != 0 {
                 continue;
             }
-            roles.push(role);
+            scanned[id.0] |= bit;
             self.follow(id, 0);
             let node = self.tree.node(id);
-            let children = node.children().map(|child| (child, role.of_child(child)));
+            let children = node.children().filter(|child| child.scalar().is_none());
+            let children = children.map(|child| (child, role.of_child(child)));
             for (next, role) in children.chain(node.target().map(|target| (target, role))) {
                 match role {
-                    _ if next.scalar().is_some() => {}
                     Role::Data => {}
                     // It waits, because a `$ref` to it may yet say what it is.
                     Role::Unknown => pending.push_front((next.id, role)),

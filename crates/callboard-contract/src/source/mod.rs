@@ -41,7 +41,7 @@ pub(crate) struct File {
 enum Content {
     Scalar(serde_json::Value),
     List(Vec<Id>),
-    Map(IndexMap<Arc<str>, Id>),
+    Map(IndexMap<Arc<str>, Id, foldhash::fast::RandomState>),
 }
 
 struct Slot {

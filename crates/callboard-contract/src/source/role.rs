@@ -13,7 +13,7 @@ pub(crate) const FOR_PARTS: [&str; 5] =
 /// The keywords of a schema that hold schemas by name, and apply them.
 pub(crate) const NAMED_SUBSCHEMAS: [&str; 3] = ["properties", "patternProperties", "dependencies"];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     /// An object of AsyncAPI or of the profile.
     Object,

@@ -1,6 +1,5 @@
-use std::collections::HashSet;
-
-use serde_json::{Map, Value};
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
 
 use super::fault::{Fault, Flaw};
 use super::scalar::{self, matches_pattern};
@@ -15,12 +14,13 @@ pub(super) fn faults<'t>(
     node: Node<'t>,
     follow_refs: bool,
 ) -> Vec<Fault<'t>> {
-    let mut walk = Walk { root, follow_refs, faults: Vec::new(), referred: vec![(schema, node)] };
-    let mut seen = HashSet::new();
+    let (definitions, faults, referred) = (HashMap::default(), Vec::new(), vec![(schema, node)]);
+    let mut walk = Walk { root, follow_refs, definitions, faults, referred };
+    let mut seen = HashSet::default();
     // A queue, because a chain of schemas can be longer than the stack is deep.
     while let Some((schema, node)) = walk.referred.pop() {
         if !node.is_broken()
-            && seen.insert((std::ptr::from_ref(walk.definition(schema)), node.resolved()))
+            && seen.insert((std::ptr::from_ref(walk.definition(schema).schema), node.resolved()))
         {
             walk.check(schema, node.resolved());
         }
@@ -31,25 +31,51 @@ pub(super) fn faults<'t>(
 struct Walk<'t> {
     root: Schema,
     follow_refs: bool,
+    definitions: HashMap<*const Value, Definition>,
     faults: Vec<Fault<'t>>,
     referred: Vec<(Schema, Node<'t>)>,
 }
 
+/// A schema past its `$ref`, with what is asked of it for every value.
+#[derive(Clone, Copy)]
+struct Definition {
+    schema: Schema,
+    expected_type: Option<Schema>,
+    named: Option<Schema>,
+    patterned: Option<Schema>,
+    others: Option<Schema>,
+    /// Whether it lists every key that it allows, which `$ref` is then not one of.
+    is_closed: bool,
+}
+
 impl<'t> Walk<'t> {
-    fn definition(&self, schema: Schema) -> Schema {
-        match schema.get("$ref").and_then(Value::as_str) {
+    fn definition(&mut self, schema: Schema) -> Definition {
+        if let Some(known) = self.definitions.get(&std::ptr::from_ref(schema)) {
+            return *known;
+        }
+        let definition = match schema.get("$ref").and_then(Value::as_str) {
             Some(pointer) => {
                 self.definition(pointer.split('/').skip(1).fold(self.root, |at, key| &at[key]))
             }
-            None => schema,
-        }
+            None => Definition {
+                schema,
+                expected_type: schema.get("type"),
+                named: schema.get("properties"),
+                patterned: schema.get("patternProperties"),
+                others: schema.get("additionalProperties"),
+                is_closed: schema["additionalProperties"] == false
+                    || list(&schema["allOf"]).any(|it| self.definition(it).is_closed),
+            },
+        };
+        self.definitions.insert(schema, definition);
+        definition
     }
 
     fn check(&mut self, schema: Schema, node: Node<'t>) {
-        let schema = self.definition(schema);
+        let definition @ Definition { schema, expected_type, .. } = self.definition(schema);
         let Some(keywords) = schema.as_object() else { return };
         let fault = |flaw| Fault { node, schema, flaw };
-        if keywords.get("type").is_some_and(|expected| !scalar::has_type(node, expected)) {
+        if expected_type.is_some_and(|expected| !scalar::has_type(node, expected)) {
             return self.faults.push(fault(Flaw::Type));
         }
         for (keyword, argument) in keywords {
@@ -85,18 +111,12 @@ impl<'t> Walk<'t> {
             }
         }
         if node.is_map() {
-            self.check_fields(schema, keywords, node);
+            self.check_fields(definition, node);
         }
     }
 
-    fn check_fields(
-        &mut self,
-        schema: Schema,
-        keywords: &'static Map<String, Value>,
-        map: Node<'t>,
-    ) {
-        let [named, patterned, others] =
-            ["properties", "patternProperties", "additionalProperties"].map(|it| keywords.get(it));
+    fn check_fields(&mut self, definition: Definition, map: Node<'t>) {
+        let Definition { schema, named, patterned, others, .. } = definition;
         for field in map.children() {
             let by_name = named.and_then(|named| named.get(field.name()));
             let by_pattern = || {
@@ -118,18 +138,11 @@ impl<'t> Walk<'t> {
     fn descend(&mut self, schema: Schema, child: Node<'t>) {
         if !self.follow_refs || child.reference().is_none() {
             self.check(schema, child);
-        } else if self.is_closed(schema) {
+        } else if self.definition(schema).is_closed {
             self.faults.push(Fault { node: child, schema, flaw: Flaw::Reference });
         } else if !is_reference(schema) {
             self.referred.push((schema, child));
         }
-    }
-
-    /// Whether the schema lists every key that it allows, which `$ref` is then not one of.
-    fn is_closed(&self, schema: Schema) -> bool {
-        let schema = self.definition(schema);
-        schema["additionalProperties"] == false
-            || list(&schema["allOf"]).any(|it| self.is_closed(it))
     }
 
     /// Checks without recording a failure.
@@ -162,7 +175,7 @@ impl<'t> Walk<'t> {
         match failures.into_iter().min_by_key(distance) {
             Some(closest) => self.faults.extend(closest),
             None => {
-                let expected = alternatives.iter().map(|it| self.definition(it)).collect();
+                let expected = alternatives.iter().map(|it| self.definition(it).schema).collect();
                 self.faults.push(Fault { node, schema, flaw: Flaw::NoAlternative(expected) });
             }
         }

@@ -25,7 +25,9 @@ fn validator(schemas: &[Value]) -> Result<Validator, UnusableSchema> {
     valid(&with_examples(schemas, &[])).operations["o"].payload.validator()
 }
 
-fn nested(levels: usize, core: Value, wrap: fn(Value) -> Value) -> Value {
+type Wrap = fn(Value) -> Value;
+
+fn nested(levels: usize, core: Value, wrap: Wrap) -> Value {
     (0..levels).fold(core, |inner, _| wrap(inner))
 }
 
@@ -62,7 +64,7 @@ fn schemas_that_all_refer_to_each_other_are_too_large() {
 
 #[test]
 fn work_that_doubles_at_each_level_of_a_value_is_too_large_only_if_the_value_is_invalid() {
-    let ways: [(_, fn(Value) -> Value); 6] = [
+    let ways: [(_, Wrap); 6] = [
         (json!({ "type": "object", "properties": { "a": to(0) } }), in_object),
         (json!({ "type": "object", "patternProperties": { "^a": to(0) } }), in_object),
         (json!({ "type": "object", "additionalProperties": to(0) }), in_object),
