@@ -1,13 +1,18 @@
 //! Times `callboard check` and the official AsyncAPI parser, each as a whole process.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
+const VERSION: &str = "3.6.6";
 const OFFICIAL: &str = "const { Parser, fromFile } = require('@asyncapi/parser');
 fromFile(new Parser(), process.argv[1]).parse().then((it) => process.exit(it.document ? 0 : 1));";
+
+const RUNS: usize = 5;
+const LEAST_RATIO: f64 = 50.0;
+/// How much longer ten times the channels may take.
+const MOST_GROWTH: f64 = 15.0;
 
 pub fn bench(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo build --release --locked --package callboard-cli").run()?;
@@ -15,30 +20,36 @@ pub fn bench(shell: &Shell) -> Result<()> {
     let (callboard, review) =
         (target.join("release/callboard"), shell.read_file("contracts/review.yaml")?);
     shell.change_dir(shell.create_dir(target.join("contracts-bench"))?);
-    cmd!(shell, "npm install --silent --ignore-scripts --prefix . @asyncapi/parser@3.6.6").run()?;
+    cmd!(shell, "npm install --silent --ignore-scripts --prefix . @asyncapi/parser@{VERSION}")
+        .run()?;
 
-    println!("| Document | callboard | @asyncapi/parser | Ratio |\n|---|---|---|---|");
-    let documents = [
-        ("review.yaml", review, true),
-        ("1,000 channels", channels(1000), true),
-        ("10,000 channels", channels(10_000), false),
-    ];
-    for (name, text, is_compared) in documents {
-        let file = Path::new("contract.yaml");
-        shell.write_file(file, text)?;
-        let ours = fastest(20, cmd!(shell, "{callboard} check {file}"))?;
-        let theirs = is_compared
-            .then(|| fastest(2, cmd!(shell, "node --eval {OFFICIAL} {file}")))
-            .transpose()?;
-        let comparison = theirs.map(|it| format!("{it:.2?} | {:.0}x", it.div_duration_f64(ours)));
-        println!("| {name} | {ours:.1?} | {} |", comparison.unwrap_or("|".into()));
-    }
+    shell.write_file("review.yaml", review)?;
+    shell.write_file("1000.yaml", channels(1000))?;
+    shell.write_file("10000.yaml", channels(10_000))?;
+    let ours = |file: &str| fastest(cmd!(shell, "{callboard} check {file}"));
+    let compare = |name: &str, file: &str| -> Result<(Duration, f64)> {
+        let (ours, theirs) = (ours(file)?, fastest(cmd!(shell, "node --eval {OFFICIAL} {file}"))?);
+        let ratio = theirs.div_duration_f64(ours);
+        println!("| {name} | {ours:.1?} | {theirs:.2?} | {ratio:.0}x |");
+        Ok((ours, ratio))
+    };
+
+    println!("| Document | callboard | `@asyncapi/parser` {VERSION} | Ratio |\n|---|---|---|---|");
+    let (_, on_review) = compare("`review.yaml`", "review.yaml")?;
+    let (thousand, on_thousand) = compare("1,000 channels", "1000.yaml")?;
+    let ten_thousand = ours("10000.yaml")?;
+    let growth = ten_thousand.div_duration_f64(thousand);
+    println!("| 10,000 channels | {ten_thousand:.1?} | | |");
+    println!("\nTen times the channels takes {growth:.1} times as long.");
+    ensure!(on_review.min(on_thousand) >= LEAST_RATIO, "a ratio is below {LEAST_RATIO}x");
+    ensure!(growth <= MOST_GROWTH, "that is more than {MOST_GROWTH} times");
     Ok(())
 }
 
-fn fastest(runs: usize, command: Cmd<'_>) -> Result<Duration> {
+/// The wall time of its fastest run. Every run must succeed.
+fn fastest(command: Cmd<'_>) -> Result<Duration> {
     let command = command.quiet().ignore_stdout();
-    (0..runs).try_fold(Duration::MAX, |best, _| {
+    (0..RUNS).try_fold(Duration::MAX, |best, _| {
         let start = Instant::now();
         command.run()?;
         Ok(best.min(start.elapsed()))
