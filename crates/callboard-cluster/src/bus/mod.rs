@@ -37,6 +37,11 @@ pub trait Bus: Send + Sync + 'static {
     /// A subscription that falls far behind loses messages.
     async fn subscribe(&self, filter: &str) -> Result<BoxStream<'static, BusMessage>, BusError>;
 
+    /// A number that changes whenever the connection is made anew, which may lose queued messages.
+    fn connection(&self) -> u64 {
+        0
+    }
+
     /// Waits until what has been published has left this process, which is about to exit.
     async fn flush(&self) {}
 }

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_nats::connection::State;
@@ -122,6 +123,10 @@ impl Bus for NatsBus {
                 no_responders: message.status == Some(StatusCode::NO_RESPONDERS),
             }
         })))
+    }
+
+    fn connection(&self) -> u64 {
+        self.client.statistics().connects.load(Ordering::Relaxed)
     }
 
     async fn flush(&self) {

@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 use self::bucket::{Bucket, Last};
 use super::{Change, Record, Store, StoreError, Table};
 use crate::ConnectError;
-use crate::bus::NatsBus;
+use crate::bus::{Bus, NatsBus};
 use crate::limits::LEASE;
 
 /// In the actors' bucket: what the store was when it was last opened. With no dot, it is no cluster's.
@@ -76,7 +76,7 @@ impl JetStreamStore {
     }
 
     fn current(&self) -> Arc<OnceCell<Buckets>> {
-        let connection = self.bus.client().statistics().connects.load(Ordering::Relaxed);
+        let connection = self.bus.connection();
         let mut buckets = self.buckets.lock();
         if buckets.0 != connection {
             *buckets = (connection, Arc::default());
