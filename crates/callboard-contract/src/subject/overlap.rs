@@ -37,7 +37,7 @@ impl Subject {
     }
 
     /// Whether each of its subjects matches one of `filters`, which have no parameters.
-    pub(crate) fn is_covered_by(&self, filters: &[Subject]) -> bool {
+    pub fn is_covered_by(&self, filters: &[Subject]) -> bool {
         is_covered(&self.tokens, filters.iter().map(Subject::tokens).collect())
     }
 }
