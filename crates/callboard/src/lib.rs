@@ -10,6 +10,8 @@ pub mod cluster;
 pub mod contract;
 #[cfg(feature = "gateway")]
 pub mod gateway;
+#[cfg(feature = "interact")]
+pub mod interact;
 
 pub use callboard_behavior::wrappers::{Deadline, Expired, Idle, ReceiveTimeout};
 pub use callboard_behavior::{
@@ -69,3 +71,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "contract"))]
 #[doc = include_str!("../../../docs/contracts.md")]
 struct ContractsManual;
+
+#[cfg(all(doctest, feature = "interact"))]
+#[doc = include_str!("../../../docs/interactions.md")]
+struct InteractionsManual;

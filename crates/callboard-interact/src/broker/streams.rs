@@ -1,0 +1,122 @@
+//! What durable delivery needs of a broker.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use callboard_cluster::bus::BusMessage;
+use callboard_contract::model::Stream;
+use callboard_contract::{Contract, Subject};
+use futures_util::stream::BoxStream;
+
+use crate::BrokerError;
+use crate::evaluator::Millis;
+use crate::plan::digest;
+
+/// A coordinator acknowledges as soon as its journal has a message, so a lost one can come again soon.
+const COORDINATOR_ACK_WAIT: Duration = Duration::from_secs(2);
+
+#[async_trait]
+pub(crate) trait Streams: Send + Sync + 'static {
+    /// Fails unless the stream can be used.
+    async fn open(&self, stream: &NamedStream) -> Result<(), BrokerError>;
+
+    /// Makes a consumer, unless it exists. Returns whether it was made.
+    async fn declare(&self, consumer: &Consumer) -> Result<bool, BrokerError>;
+
+    /// Publishes a message, and succeeds once its stream has stored it.
+    async fn store(&self, stream: &str, message: BusMessage) -> Result<(), BrokerError>;
+
+    /// The first message after this sequence that a consumer may not have acknowledged, even if it
+    /// went to a process that has died. It is delivered as usual too.
+    async fn peek(
+        &self,
+        consumer: &Consumer,
+        after: Option<u64>,
+    ) -> Result<Option<Incoming>, BrokerError>;
+
+    /// A consumer's messages, at least once each, fetched so many at a time.
+    async fn consume(
+        &self,
+        consumer: &Consumer,
+        batch: usize,
+    ) -> Result<BoxStream<'static, Incoming>, BrokerError>;
+
+    /// Says that a message is dealt with. If this is lost, the message comes again.
+    async fn acknowledge(&self, receipt: String);
+
+    /// Asks for more time for a message.
+    async fn extend(&self, receipt: String);
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct NamedStream {
+    pub name: Arc<str>,
+    pub model: Arc<Stream>,
+}
+
+impl NamedStream {
+    pub fn of(contract: &Contract, name: &str) -> NamedStream {
+        NamedStream { name: name.into(), model: Arc::new(contract.streams[name].clone()) }
+    }
+
+    /// The stream that stores every subject of an address.
+    pub fn storing(contract: &Contract, subject: &Subject) -> Option<NamedStream> {
+        let mut streams = contract.streams.iter();
+        let (name, _) = streams.find(|(_, stream)| subject.is_covered_by(&stream.subjects))?;
+        Some(NamedStream::of(contract, name))
+    }
+}
+
+/// A durable reader of some subjects of a stream.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Consumer {
+    pub stream: Arc<str>,
+    pub name: String,
+    pub filter: String,
+    pub ack_wait: Duration,
+    pub max_deliver: Option<usize>,
+}
+
+impl Consumer {
+    /// The filter has the peer's name in it.
+    pub fn of_peer(stream: &NamedStream, filter: String) -> Consumer {
+        let Stream { ack_wait, max_deliver, .. } = *stream.model;
+        let name = name_for("peer", "", &filter);
+        Consumer { stream: Arc::clone(&stream.name), name, filter, ack_wait, max_deliver }
+    }
+
+    /// `reader` tells apart those with the same filter.
+    pub fn of_coordinator(stream: &NamedStream, reader: &str, filter: String) -> Consumer {
+        let (stream, name) = (Arc::clone(&stream.name), name_for("coordinator", reader, &filter));
+        Consumer { stream, name, filter, ack_wait: COORDINATOR_ACK_WAIT, max_deliver: None }
+    }
+}
+
+/// Readable, and made unique by a digest.
+fn name_for(role: &str, reader: &str, filter: &str) -> String {
+    let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { '_' };
+    let readable: String = filter.chars().take(64).map(plain).collect();
+    format!("callboard-{role}-{readable}-{:016x}", digest(&(reader, filter)) as u64)
+}
+
+/// A message from a subscription or from a consumer.
+#[derive(Clone, Debug)]
+pub(crate) struct Incoming {
+    pub message: BusMessage,
+    pub stored: Option<Stored>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stored {
+    pub sequence: u64,
+    pub at: Millis,
+    /// What acknowledges it. One that was peeked at has none.
+    pub receipt: Option<String>,
+}
+
+impl From<BusMessage> for Incoming {
+    fn from(message: BusMessage) -> Self {
+        Incoming { message, stored: None }
+    }
+}

@@ -1,0 +1,196 @@
+//! What a coordinator reads: results, and the messages that start runs.
+
+use std::sync::Arc;
+
+use callboard_cluster::bus::BusMessage;
+use callboard_contract::model::Checkpoint;
+use futures_util::StreamExt;
+use futures_util::stream::{BoxStream, SelectAll};
+
+use super::{Context, Event, Executor};
+use crate::broker::{Consumer, Incoming, NamedStream};
+use crate::evaluator::{Input, KeyClaim, Name, Signal};
+use crate::id::{Secret, Ticket};
+use crate::outcome::Ending;
+use crate::plan::{InteractionPlan, ResultRoute, digest};
+use crate::{Interact, OperationId, Origin, SetupError, Why, wire};
+
+const BATCH: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Sources {
+    pub all: Vec<Source>,
+    /// Each with the index of its source.
+    pub messages: SelectAll<BoxStream<'static, (usize, Incoming)>>,
+}
+
+pub(super) struct Source {
+    filter: String,
+    pub consumer: Option<Consumer>,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Results(Vec<ResultRoute>),
+    Trigger(Name),
+}
+
+impl Source {
+    pub fn is_for_results(&self) -> bool {
+        matches!(self.purpose, Purpose::Results(_))
+    }
+}
+
+impl Sources {
+    /// One source for each filter of results, however many interactions share it.
+    pub fn of(Context { plans, name, .. }: &Context) -> Result<Sources, SetupError> {
+        let source = |filter: String, stream: &Option<NamedStream>, reader: &str, purpose| {
+            let consumer =
+                stream.as_ref().map(|it| Consumer::of_coordinator(it, reader, filter.clone()));
+            Source { filter, consumer, purpose }
+        };
+        let mut all: Vec<Source> = Vec::new();
+        for plan in plans.interactions.values() {
+            let Some(route) = &plan.result else { continue };
+            let filter =
+                wire::filter_for(&route.subject, "coordinator", name).map_err(SetupError::Name)?;
+            let new = source(filter, &plan.stream, name, Purpose::Results(vec![route.clone()]));
+            match all
+                .iter_mut()
+                .find(|it| (&it.filter, &it.consumer) == (&new.filter, &new.consumer))
+            {
+                Some(Source { purpose: Purpose::Results(routes), .. }) => {
+                    if routes.iter().all(|it| it.subject != route.subject) {
+                        routes.push(route.clone());
+                    }
+                }
+                _ => all.push(new),
+            }
+        }
+        for (pipeline, plan) in &plans.pipelines {
+            all.extend(plan.trigger.iter().map(|it| {
+                let (filter, reader) =
+                    (it.subject.filter().to_string(), format!("{name} {pipeline}"));
+                source(filter, &it.stream, &reader, Purpose::Trigger(pipeline.clone()))
+            }));
+        }
+        Ok(Sources { all, messages: SelectAll::new() })
+    }
+
+    pub async fn listen(&mut self, Context { broker, .. }: &Context) -> Result<(), SetupError> {
+        for (index, source) in self.all.iter().enumerate() {
+            let messages = broker.listen(&source.filter, source.consumer.as_ref(), BATCH).await?;
+            self.messages.push(messages.map(move |it| (index, it)).boxed());
+        }
+        Ok(())
+    }
+}
+
+/// A signal from the peer to whom its ticket was issued.
+pub(super) struct Heard {
+    pub id: OperationId,
+    ticket: Ticket,
+    peer: Name,
+    signal: Signal,
+    /// Set if a policy must allow it first.
+    pub judge: Option<(Arc<InteractionPlan>, Arc<Origin>)>,
+}
+
+impl Heard {
+    fn into_input(self) -> Input {
+        Input::Heard { ticket: self.ticket, peer: self.peer, signal: self.signal }
+    }
+
+    /// A policy that fails has not said that the peer has left, so that fails only the attempt.
+    pub async fn judged(mut self) -> Input {
+        if let Some((plan, origin)) = &self.judge {
+            match plan.allows_peer(Checkpoint::Result, &self.peer, origin).await {
+                Ok(true) => {}
+                Ok(false) => self.signal = Signal::Denied,
+                Err(message) => self.signal = Signal::Error { message, is_transient: true },
+            }
+        }
+        self.into_input()
+    }
+}
+
+impl Executor {
+    pub(super) fn receive(&mut self, source: usize, incoming: Incoming) {
+        let Some((heard, receipt)) = self.read(source, incoming) else { return };
+        let id = heard.id;
+        if heard.judge.is_some() {
+            self.unjudged += 1;
+            self.spawn(async move |_| Some(Event::Judged(id, heard.judged().await, receipt)));
+        } else {
+            self.feed(id, heard.into_input());
+            self.log.acknowledge(receipt);
+        }
+    }
+
+    /// Deals with a message, unless it is a signal for an operation. That comes with its receipt.
+    pub(super) fn read(
+        &mut self,
+        source: usize,
+        incoming: Incoming,
+    ) -> Option<(Heard, Option<String>)> {
+        let Incoming { message, mut stored } = incoming;
+        let receipt = stored.as_mut().and_then(|it| it.receipt.take());
+        match &self.sources.all[source].purpose {
+            Purpose::Results(routes) => {
+                if let Some(heard) = routes.iter().find_map(|route| self.hear(route, &message)) {
+                    return Some((heard, receipt));
+                }
+            }
+            // Left unacknowledged, it comes again when there is room.
+            Purpose::Trigger(_) if stored.is_some() && (!self.has_room() || self.log.is_full()) => {
+                return None;
+            }
+            Purpose::Trigger(_) if self.is_draining => return None,
+            Purpose::Trigger(pipeline) => {
+                // The same stored message is the same run, however often it is delivered.
+                let key = stored.map(|it| digest(&(pipeline, it.sequence, it.at)));
+                self.trigger(pipeline.clone(), &message, key.map(|key| KeyClaim { key, call: 0 }));
+            }
+        }
+        self.log.acknowledge(receipt);
+        None
+    }
+
+    fn hear(&self, route: &ResultRoute, message: &BusMessage) -> Option<Heard> {
+        let (ticket, peer) = route.parse(&message.subject)?;
+        let (id, record, peer) = self.evaluator.issuer(ticket, peer)?;
+        let plan = self.context.plans.interactions.get(&record.origin.name)?;
+        let signal =
+            plan.result.as_ref().filter(|it| it.subject == route.subject)?.signal(message)?;
+        let is_judged = matches!(signal, Signal::Result(_)) && plan.asks_at(Checkpoint::Result);
+        let judge = is_judged.then(|| (Arc::clone(plan), Arc::clone(&record.origin)));
+        Some(Heard { id, ticket, peer: peer.clone(), signal, judge })
+    }
+
+    fn trigger(&mut self, pipeline: Name, message: &BusMessage, claim: Option<KeyClaim>) {
+        let Context { broker, plans, .. } = &*self.context;
+        let plan = &plans.pipelines[&pipeline];
+        let Some(topic) =
+            plan.trigger.as_ref().filter(|it| it.subject.parse(&message.subject).is_some())
+        else {
+            return;
+        };
+        let header = |name| wire::header(message, name).map(crate::json::one_line);
+        let mut call =
+            Interact { payload: topic.check.read(&message.payload), ..Interact::new(&pipeline) };
+        (call.origin.cause, call.origin.traceparent) =
+            (header(wire::OPERATION), header(wire::TRACEPARENT));
+        let (id, origin) = (OperationId(broker.random.next()), call.origin.clone());
+        let admission = plan.admit(call, Secret(broker.random.next()), broker.bus.max_payload());
+        let admitted = admission.and_then(|mut admission| {
+            admission.claim = claim;
+            self.admit(id, admission, self.has_room())
+        });
+        if let Err(rejection) = admitted {
+            let Ending { reason, detail, .. } = &rejection;
+            let reason = reason.as_ref().map(Why::to_string);
+            tracing::warn!(%pipeline, ?reason, ?detail, "a message started no run");
+            self.observe(&origin, &rejection.of(id));
+        }
+    }
+}
