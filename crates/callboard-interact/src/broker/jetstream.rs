@@ -14,6 +14,7 @@ use futures_util::stream::{self, BoxStream};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::{Consumer, Inbox, Incoming, NamedStream, Stored, Streams};
 use crate::BrokerError;
@@ -197,7 +198,14 @@ impl Streams for JetStream {
         let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{}", it.stream, it.name);
         let body = json!({ "batch": batch, "expires": nanos(PULL) }).to_string();
         let request = BusMessage { reply: Some(reply), ..BusMessage::new(subject, body) };
-        let puller = Puller { inbox: Arc::clone(&self.inbox), deliveries, request, batch, owed: 0 };
+        let puller = Puller {
+            inbox: Arc::clone(&self.inbox),
+            deliveries,
+            request,
+            batch,
+            owed: 0,
+            asked: Instant::now(),
+        };
         Ok(stream::unfold(puller, async |mut it| Some((it.next().await?, it))).boxed())
     }
 
@@ -218,18 +226,18 @@ struct Puller {
     batch: usize,
     /// How many messages the open request may still bring.
     owed: usize,
+    asked: Instant,
 }
 
 impl Puller {
     async fn next(&mut self) -> Option<Incoming> {
-        let mut asked = tokio::time::Instant::now();
         loop {
             if self.owed == 0 {
                 if self.inbox.bus.publish(self.request.clone()).await.is_err() {
                     tokio::time::sleep(BROKER_PAUSE).await;
                     continue;
                 }
-                (self.owed, asked) = (self.batch, tokio::time::Instant::now());
+                (self.owed, self.asked) = (self.batch, Instant::now());
             }
             if let Ok(message) = tokio::time::timeout(2 * PULL, self.deliveries.next()).await {
                 let mut message = message?;
@@ -240,7 +248,7 @@ impl Puller {
             }
             // The request has ended. If that was a refusal, it came at once, and must not spin.
             self.owed = 0;
-            if asked.elapsed() < Duration::from_millis(5) {
+            if self.asked.elapsed() < BROKER_PAUSE {
                 tokio::time::sleep(BROKER_PAUSE).await;
             }
         }

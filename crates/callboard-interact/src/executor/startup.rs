@@ -60,7 +60,7 @@ impl Executor {
     async fn resume(&mut self) -> Result<Vec<OperationId>, SetupError> {
         let context = Arc::clone(&self.context);
         let writer = Writer::take_over(&context.broker, Arc::clone(&context.name)).await?;
-        let known = self.replay(&writer).await?;
+        let known = self.replay_whole(&writer).await?;
         let mut open = known.clone();
         open.retain(|id| self.evaluator.record(*id).is_some_and(|it| it.outcome.is_none()));
         let mut names = open.iter().filter_map(|id| Some(&self.evaluator.record(*id)?.origin.name));
@@ -81,6 +81,19 @@ impl Executor {
         open.into_iter().for_each(|id| self.feed(id, Input::Resume));
         self.tasks.spawn(writer.run(unwritten, move |it| context.send(Event::Written(it))));
         Ok(known)
+    }
+
+    /// The earlier process may still trim. If it did so meanwhile, an operation's admission may have
+    /// been read and its end missed, so the replay starts again.
+    async fn replay_whole(&mut self, writer: &Writer) -> Result<Vec<OperationId>, SetupError> {
+        loop {
+            let first = writer.earlier(0).await?;
+            let known = self.replay(writer).await?;
+            if writer.earlier(0).await? == first {
+                return Ok(known);
+            }
+            (self.evaluator, self.log) = Default::default();
+        }
     }
 
     /// Feeds the evaluator what it was fed before. What it then asked for is not done again.

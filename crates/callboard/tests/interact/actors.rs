@@ -78,6 +78,61 @@ async fn global_actors_on_another_node_serve_a_peer() {
     assert_eq!(answers(&Rig::embedded(), handler, &["a", "b", "a"]).await, [1, 1, 2]);
 }
 
+#[cfg(feature = "gateway")]
+#[tokio::test]
+async fn a_bound_client_serves_a_peer_through_its_actor() {
+    use callboard::gateway::{ClientError, Connector, Gateway, Session};
+
+    #[kind(name = "person", accepts(Call<Job<Work>>, Answer))]
+    struct People;
+    #[message]
+    #[request(SignIn)]
+    struct SignIn;
+    struct Person(Option<Call<Job<Work>>>);
+
+    #[effects]
+    enum PersonEffect {
+        Show(Push<Work>),
+        Reply(Reply<Job<Work>>),
+    }
+
+    #[behavior(effects = PersonEffect)]
+    impl Person {
+        fn show(&mut self, job: Call<Job<Work>>) -> Acted<Self> {
+            send(Push(self.0.insert(job).payload.clone()))
+        }
+
+        fn answered(&mut self, answer: Answer) -> Acted<Self> {
+            send(self.0.take().expect("a job was shown").reply(Ok(answer)))
+        }
+    }
+
+    async fn sign_in(session: Session, _: SignIn) -> Result<SignIn, ClientError> {
+        session.bind(&session.node().get_or_create(&People::id("ana"), ()).await?.actor).await?;
+        Ok(SignIn)
+    }
+
+    async fn relay(session: Session, answer: Answer) -> Result<(), ClientError> {
+        Ok(session.tell(&People::id("ana"), answer).await?)
+    }
+
+    let mut node = Cluster::embedded().node("edge");
+    node.host(People, |_| Ok(Person(None)));
+    let node = node.start().await.unwrap();
+    let gateway = Gateway::anonymous(&node).on_request(sign_in).on_send(relay).build();
+    let listener = gateway.listen(0).await.unwrap();
+    let client = Connector::connect(&listener.url()).await.unwrap();
+    client.request(SignIn).await.unwrap();
+
+    let person = async {
+        let work: Work = client.wait_for(std::time::Duration::from_secs(30)).await.unwrap();
+        client.send(Answer { n: work.id.len() as i64 }).await.unwrap();
+    };
+    let (rig, handler) =
+        (Rig::embedded(), Handler::global(&node, |_: &Job<Work>| People::id("ana")));
+    assert_eq!(tokio::join!(answers(&rig, handler, &["four"]), person).0, [4]);
+}
+
 #[tokio::test]
 async fn a_pool_serves_a_peer() {
     struct Measurer;

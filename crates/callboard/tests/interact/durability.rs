@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use callboard::contract::Contract;
-use callboard::interact::{Halted, Journal, MemoryJournal, Progress};
+use callboard::interact::{BrokerError, Halted, Journal, MemoryJournal, Progress};
 use callboard_servers::poll;
 use futures_util::StreamExt;
 use serde_json::json;
@@ -16,6 +17,7 @@ const FIXTURE: &str = include_str!("journal-1.txt");
 on_both_brokers!(
     an_offline_peer_gets_its_branch_when_it_returns,
     a_request_comes_again_if_its_peer_dies,
+    a_request_that_has_expired_is_never_worked_on,
     a_successor_counts_what_came_in_time_and_keeps_the_deadline,
     only_the_latest_process_of_a_name_advances_an_operation,
     an_entry_larger_than_a_record_is_resumed,
@@ -39,6 +41,16 @@ async fn a_request_comes_again_if_its_peer_dies(rig: Rig) {
     drop(cho);
     let _cho = rig.answering("cho", "brief", 2).await;
     assert_eq!(operation.await.unwrap().value, Some(json!({ "n": 2 })));
+}
+
+async fn a_request_that_has_expired_is_never_worked_on(mut rig: Rig) {
+    let expiring = CONTRACT.replace("{ stream: T }", "{ stream: T, expire: 1s }");
+    rig.contract = Contract::parse("expiring.yaml", expiring).unwrap();
+    assert_eq!(rig.broker.provision(&rig.contract).await.unwrap().drift, []);
+    let coordinator = rig.coordinator().await;
+    assert_eq!(states(&coordinator.run(call("brief", "old")).await.unwrap()), "cho:expired");
+    coordinator.start(call("brief", "new")).await.unwrap();
+    assert_eq!(rig.puppet("cho", "brief").await.next().await.job.id, "new");
 }
 
 async fn a_successor_counts_what_came_in_time_and_keeps_the_deadline(rig: Rig) {
@@ -126,8 +138,8 @@ async fn the_journal_keeps_only_what_a_successor_would_need() {
     assert!(rig.builder().named("other").start().await.unwrap().find(open).await.is_some());
 }
 
-async fn with_journal(text: &str) -> Rig {
-    let (mut rig, journal) = (Rig::embedded(), MemoryJournal::default());
+async fn with_journal(journal: impl Journal, text: &str) -> Rig {
+    let mut rig = Rig::embedded();
     for record in text.split_terminator("=\n") {
         journal.append("main", None, record.to_owned().into()).await.unwrap();
     }
@@ -141,7 +153,7 @@ async fn a_stored_journal_of_format_1_is_resumed() {
 }
 
 async fn resume_the_fixture() {
-    let rig = with_journal(FIXTURE).await;
+    let rig = with_journal(MemoryJournal::default(), FIXTURE).await;
     let coordinator = rig.coordinator().await;
     let _peers = [rig.answering("ben", "keep", 20).await, rig.answering("cho", "brief", 30).await];
     let resumed = coordinator.resumed().await;
@@ -162,7 +174,51 @@ async fn a_journal_that_cannot_be_read_stops_the_start() {
     for (text, why) in
         [("callboard-journal 2 0 1 1\n", "it is in format \"2\""), (&damaged, "is damaged")]
     {
-        let refusal = with_journal(text).await.builder().start().await.unwrap_err().to_string();
+        let refusal = with_journal(MemoryJournal::default(), text)
+            .await
+            .builder()
+            .start()
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(refusal.contains(why), "{refusal}");
     }
+}
+
+/// Loses the answer to each append, and is trimmed to this position while it is being read.
+struct Troubled(MemoryJournal, u64);
+
+#[async_trait::async_trait]
+impl Journal for Troubled {
+    async fn append(
+        &self,
+        name: &str,
+        last: Option<u64>,
+        record: Bytes,
+    ) -> Result<Option<u64>, BrokerError> {
+        match self.0.append(name, last, record).await? {
+            Some(_) if last.is_some() => Err(BrokerError::Unavailable("no answer".to_owned())),
+            answer => Ok(answer),
+        }
+    }
+
+    async fn read(&self, name: &str, after: u64) -> Result<Option<(u64, Bytes)>, BrokerError> {
+        if after == 2 {
+            self.0.trim(name, self.1).await?;
+        }
+        self.0.read(name, after).await
+    }
+
+    async fn trim(&self, name: &str, before: u64) -> Result<(), BrokerError> {
+        self.0.trim(name, before).await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_trim_during_the_replay_revives_nothing_and_a_lost_answer_is_no_takeover() {
+    let second = FIXTURE.split("=\n").position(|it| it.contains(r#"{"id":"open"}"#)).unwrap();
+    let rig = with_journal(Troubled(MemoryJournal::default(), second as u64 + 1), FIXTURE).await;
+    let (_ben, coordinator) = (rig.answering("ben", "keep", 20).await, rig.coordinator().await);
+    let oldest = coordinator.resumed().await.remove(0);
+    assert_eq!(in_time(oldest.outcome()).await.unwrap().value, Some(json!(21)));
 }

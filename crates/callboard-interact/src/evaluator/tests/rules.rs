@@ -91,6 +91,17 @@ fn a_revoked_peer_leaves_the_count_but_its_share_of_a_split_is_missed() {
 }
 
 #[test]
+fn a_revoked_peer_that_is_kept_may_answer_what_it_has_but_is_sent_no_more() {
+    let retry = Retry { attempts: 3, timeout: Some(100), ..plain_rules().retry };
+    let (mut world, id) = each(Rules { keeps_revoked: true, retry, ..plain_rules() }, 1);
+    world.feed(id, Input::Revoke("p0".into()));
+    world.pass(100);
+    world.feed(id, Input::Dispatched { attempt: 1, receipt: Receipt::Denied });
+    reply(&mut world, id, 0, true);
+    assert_eq!(ending(&world, id).unwrap().0, "completed");
+}
+
+#[test]
 fn a_stored_request_expires_from_its_receipt_unless_its_peer_has_begun() {
     let rules =
         Rules { is_stored: true, expire: Some(100), goal: Goal::AllTerminal, ..plain_rules() };
