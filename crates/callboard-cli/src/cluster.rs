@@ -78,11 +78,7 @@ struct Release {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(self.act())
-    }
-
-    async fn act(&self) -> Result<ExitCode> {
+    pub async fn run(&self) -> Result<ExitCode> {
         let inspector = self.connect().await?;
         match &self.action {
             Action::Nodes => {

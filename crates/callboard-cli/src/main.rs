@@ -8,8 +8,10 @@ mod diff;
 mod docs;
 mod explain;
 mod generate;
+mod provision;
 mod schema;
 mod terminal;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -34,6 +36,10 @@ enum Command {
     Bundle(bundle::Args),
     /// Generate payload types and subjects, in Rust or TypeScript
     Generate(generate::Args),
+    /// Make the streams and consumers that a contract needs; never delete or shrink one
+    Provision(provision::Args),
+    /// Report where a NATS server, or the traffic on it, differs from a contract
+    Verify(verify::Args),
     /// Print the interaction profile's JSON Schema, for editors
     Schema(schema::Args),
     /// Show and repair a running cluster
@@ -49,10 +55,16 @@ impl Command {
             Command::Diff(args) => args.run(),
             Command::Bundle(args) => args.run(),
             Command::Generate(args) => args.run(),
+            Command::Provision(args) => block_on(args.run()),
+            Command::Verify(args) => block_on(args.run()),
             Command::Schema(args) => args.run(),
-            Command::Cluster(args) => args.run(),
+            Command::Cluster(args) => block_on(args.run()),
         }
     }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
 }
 
 fn main() -> ExitCode {
