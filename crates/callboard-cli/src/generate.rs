@@ -15,10 +15,10 @@ pub struct Args {
     language: Language,
     /// The contract
     file: PathBuf,
-    /// The folder for contract.rs or contract.ts
+    /// The folder for contract.rs and interactions.rs, or contract.ts and peers.ts
     #[arg(long, short, value_name = "DIR")]
     out: PathBuf,
-    /// Write nothing, and fail if the file there is not up to date
+    /// Write nothing, and fail if a file there is not up to date
     #[arg(long)]
     check: bool,
     /// In Rust, make each payload a cluster's Message, and each with a reply a Request
@@ -41,18 +41,24 @@ impl Args {
             (Language::Typescript, true) => anyhow::bail!("--messages is only for Rust"),
         };
         let contract = terminal::load(&self.file, ExitCode::FAILURE)?;
-        let generated =
-            contract.generate(target).map_err(|report| Refused(report, ExitCode::FAILURE))?;
-        if !self.check {
-            terminal::print(&format!("{}\n", generated.write(&self.out)?.display()))?;
-        } else if !generated.is_current(&self.out) {
-            let path = self.out.join(generated.name);
-            eprintln!(
-                "error: `{}` is not up to date: run this again without --check",
-                path.display()
-            );
-            return Ok(ExitCode::FAILURE);
+        let mut files = Vec::new();
+        for target in [target].into_iter().chain(contract.companion_of(target)) {
+            let generated = contract.generate(target);
+            files.push(generated.map_err(|report| Refused(report, ExitCode::FAILURE))?);
         }
-        Ok(ExitCode::SUCCESS)
+        let mut is_current = true;
+        for file in files {
+            if !self.check {
+                terminal::print(&format!("{}\n", file.write(&self.out)?.display()))?;
+            } else if !file.is_current(&self.out) {
+                let path = self.out.join(file.name);
+                eprintln!(
+                    "error: `{}` is not up to date: run this again without --check",
+                    path.display()
+                );
+                is_current = false;
+            }
+        }
+        Ok(terminal::status(is_current))
     }
 }

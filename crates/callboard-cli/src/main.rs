@@ -8,7 +8,10 @@ mod diff;
 mod docs;
 mod explain;
 mod generate;
+mod mock;
+mod progress;
 mod provision;
+mod run;
 mod schema;
 mod terminal;
 mod verify;
@@ -34,12 +37,16 @@ enum Command {
     Diff(diff::Args),
     /// Put a contract's files into one document
     Bundle(bundle::Args),
-    /// Generate payload types and subjects, in Rust or TypeScript
+    /// Generate types, subjects, calls and peers, in Rust or TypeScript
     Generate(generate::Args),
     /// Make the streams and consumers that a contract needs; never delete or shrink one
     Provision(provision::Args),
     /// Report where a NATS server, or the traffic on it, differs from a contract
     Verify(verify::Args),
+    /// Run an interaction or a pipeline, and print its outcome
+    Run(run::Args),
+    /// Play a contract's peers on NATS, from its examples
+    Mock(mock::Args),
     /// Print the interaction profile's JSON Schema, for editors
     Schema(schema::Args),
     /// Show and repair a running cluster
@@ -57,6 +64,8 @@ impl Command {
             Command::Generate(args) => args.run(),
             Command::Provision(args) => block_on(args.run()),
             Command::Verify(args) => block_on(args.run()),
+            Command::Run(args) => block_on(args.run()),
+            Command::Mock(args) => block_on(args.run()),
             Command::Schema(args) => args.run(),
             Command::Cluster(args) => block_on(args.run()),
         }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use callboard_contract::{Contract, Error, Report};
+use tokio::sync::Notify;
 
 /// A contract has errors, and the command ends with this status.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +36,13 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Ctrl-C or SIGTERM, from this call on. A command can ask for it once.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    static STOP: Notify = Notify::const_new();
+    ctrlc::set_handler(|| STOP.notify_one())?;
+    Ok(STOP.notified())
 }
 
 pub fn status(is_success: bool) -> ExitCode {

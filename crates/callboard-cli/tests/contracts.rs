@@ -1,43 +1,10 @@
 //! The contract commands: what they print, and their exit statuses.
 
-use std::fs;
-use std::process::Command;
+mod folder;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-const REVIEW: &str = include_str!("../../../contracts/review.yaml");
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Folder {
-        let folder = Folder(TempDir::new().unwrap());
-        fs::create_dir(folder.0.path().join("contracts")).unwrap();
-        folder.write("contracts/review.yaml", REVIEW);
-        folder.write("contracts/patterns.yaml", include_str!("../../../contracts/patterns.yaml"));
-        folder.write("wrong.yaml", &REVIEW.replace("quorum: 2", "quorum: 0"));
-        folder
-    }
-
-    fn write(&self, file: &str, text: &str) {
-        fs::write(self.0.path().join(file), text).unwrap();
-    }
-
-    fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.0.path().join(file)).unwrap()
-    }
-
-    /// Runs a command that must end with `status`, and gives its standard output and error.
-    #[track_caller]
-    fn run(&self, arguments: &str, status: i32) -> [String; 2] {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_callboard"));
-        let output = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
-        let texts = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        assert_eq!(output.status.code(), Some(status), "{arguments}: {texts:?}");
-        texts
-    }
-}
+use crate::folder::{Folder, REVIEW};
 
 #[test]
 fn the_commands_in_the_manual_succeed() {

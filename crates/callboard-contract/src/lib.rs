@@ -20,7 +20,7 @@ mod subject;
 mod text;
 
 pub use bundle::Bundle;
-pub use check::Error;
+pub use check::{Error, read_document};
 pub use diff::{Change, Diff, Impact};
 pub use explain::{Explanation, UnknownName};
 pub use findings::{Code, Severity};

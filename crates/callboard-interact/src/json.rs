@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
@@ -41,6 +42,22 @@ pub(crate) fn parse(body: &[u8]) -> Result<Value, String> {
         return Ok(Value::Null);
     }
     serde_json::from_slice(body).map_err(|error| format!("it is not JSON: {error}"))
+}
+
+/// Reads a valid value as a Rust type. To JSON Schema `8.0` is an integer, and to serde it is not.
+pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, serde_json::Error> {
+    fn with_integers(value: &Value) -> Value {
+        const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+        match (value, value.as_f64()) {
+            (_, Some(it)) if it.fract() == 0.0 && it.abs() < EXACT => (it as i64).into(),
+            (Value::Array(items), _) => items.iter().map(with_integers).collect(),
+            (Value::Object(fields), _) => {
+                fields.iter().map(|(name, it)| (name, with_integers(it))).collect()
+            }
+            _ => value.clone(),
+        }
+    }
+    T::deserialize(value).or_else(|_| T::deserialize(&with_integers(value)))
 }
 
 pub(crate) fn check_nesting(value: &Value) -> Result<(), String> {

@@ -20,6 +20,7 @@ mod outcome;
 mod peer;
 mod plan;
 mod ports;
+mod typed;
 mod wire;
 
 pub use broker::Broker;
@@ -33,5 +34,6 @@ pub use journal::{Journal, MemoryJournal};
 pub use outcome::{
     BranchReport, BranchState, Outcome, Progress, StageReport, StageState, Status, Why,
 };
-pub use peer::{Handler, Job, JobError, Responder, Serving, Withdrawn};
+pub use peer::{Handler, Job, JobError, Responder, Serving, StandIns, Withdrawn};
 pub use ports::{Choice, Lookup, Member, Question};
+pub use typed::{CallError, Typed, TypedOperation};

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::OperationId;
+use crate::{OperationId, json};
 
 /// The one end of an operation, with a value `V` made of results `R`. Nothing ever changes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -182,20 +182,26 @@ impl<V, R> Outcome<V, R> {
 }
 
 impl Outcome {
-    /// The same outcome, with its value and its results read as Rust types.
-    pub fn typed<V, R>(self) -> Result<Outcome<V, R>, serde_json::Error>
+    /// The same outcome, with its value and its results read as Rust types. A `null` value is `None`.
+    pub fn typed<V, R>(&self) -> Result<Outcome<V, R>, serde_json::Error>
     where
         V: DeserializeOwned,
         R: DeserializeOwned,
     {
-        let Outcome { operation, status, reason, detail, value, branches, stages } = self;
-        let typed = |BranchReport { branch, peer, attempt, state, result, error }| {
-            let result = Option::map(result, serde_json::from_value).transpose()?;
-            Ok(BranchReport { branch, peer, attempt, state, result, error })
+        let typed = |it: &BranchReport| {
+            let (branch, peer, error) = (it.branch.clone(), it.peer.clone(), it.error.clone());
+            let result = it.result.as_ref().map(json::typed).transpose()?;
+            Ok(BranchReport { branch, peer, attempt: it.attempt, state: it.state, result, error })
         };
-        let value = value.map(serde_json::from_value).transpose()?;
-        let branches = branches.into_iter().map(typed).collect::<Result<_, serde_json::Error>>()?;
-        Ok(Outcome { operation, status, reason, detail, value, branches, stages })
+        Ok(Outcome {
+            operation: self.operation,
+            status: self.status,
+            reason: self.reason,
+            detail: self.detail.clone(),
+            value: self.value.as_ref().filter(|it| !it.is_null()).map(json::typed).transpose()?,
+            branches: self.branches.iter().map(typed).collect::<serde_json::Result<_>>()?,
+            stages: self.stages.clone(),
+        })
     }
 }
 

@@ -55,6 +55,15 @@ impl Error {
     }
 }
 
+/// Reads a file of YAML or JSON that goes with a contract, under a contract's rules and limits.
+pub fn read_document(path: impl AsRef<Path>) -> Result<serde_json::Value, Error> {
+    let (path, mut loader) = (path.as_ref(), Loader::default());
+    match loader.add(path, source::read(path).map_err(Error::io(path))?) {
+        Some(root) if !loader.found.has_errors() => Ok(loader.tree.node(root).to_json()),
+        _ => Err(Error::Invalid(Report::new(&loader.tree, loader.found))),
+    }
+}
+
 impl Contract {
     /// Reads and checks an AsyncAPI document or a companion manifest, and the files it refers to.
     pub fn load(path: impl AsRef<Path>) -> Result<Contract, Error> {

@@ -1,10 +1,7 @@
 //! From channels to addresses that can be rendered and parsed.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 
-use super::plan::Body;
 use super::types::Planner;
 use crate::findings::Code;
 use crate::model::{Channel, Contract};
@@ -27,7 +24,6 @@ pub(super) struct Address {
 
 impl Address {
     pub fn all(contract: &Contract, planner: &mut Planner<'_>) -> Vec<Address> {
-        let mut shared = HashMap::new();
         let mut addresses = Vec::new();
         for (name, channel) in &contract.channels {
             let Some(text) = &channel.address else { continue };
@@ -50,20 +46,8 @@ impl Address {
             };
             if channel.subject.as_ref().is_none_or(|subject| !subject.has_wildcard()) {
                 for (key, parameter) in &channel.parameters {
-                    let domain = &parameter.domain;
-                    let fallback = if **domain == Domain::default() { "Token" } else { key };
-                    let name = parameter.domain_name.as_deref().unwrap_or(fallback);
-                    let index = *shared.entry((name, domain.to_string())).or_insert_with(|| {
-                        let body = match &**domain {
-                            Domain::Enum(values) => Body::Enum(values.iter().cloned().collect()),
-                            Domain::Text { .. } => Body::Token(domain.clone()),
-                        };
-                        planner.define(
-                            name,
-                            Some(&format!("A part of an address: {domain}.")),
-                            body,
-                        )
-                    });
+                    let name = parameter.domain_name.as_deref();
+                    let index = planner.token(name, key, &parameter.domain);
                     address.parameters.insert(key.clone(), index);
                 }
                 if let Err(parameter) = address.split(channel) {

@@ -3,15 +3,18 @@
 //! Both languages are printed from one [`Plan`](plan::Plan), so they agree on names and on JSON.
 
 mod addresses;
+mod calls;
 mod cycles;
 mod names;
 mod plan;
 mod rules;
 mod rust;
+mod rust_calls;
 mod rust_checks;
 mod rust_subjects;
 mod types;
 mod typescript;
+mod typescript_peers;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -31,8 +34,13 @@ pub enum Target {
     Rust,
     /// The same, and each payload is a cluster's `Message`; one that has a reply is a `Request`.
     RustMessages,
+    /// `interactions.rs`: typed calls, peer traits and port traits. It needs `contract.rs` beside it
+    /// as the module `contract`, and the facade's feature `interact`.
+    RustInteractions,
     /// `contract.ts`, which needs nothing.
     TypeScript,
+    /// `peers.ts`: typed peers. It needs `contract.ts` beside it, and the official NATS client.
+    TypeScriptPeers,
 }
 
 /// A source file. The same contract always gives the same text.
@@ -73,14 +81,40 @@ impl Generated {
 }
 
 impl Contract {
+    /// The target that goes beside `types`, if the contract has anything to put in it.
+    pub fn companion_of(&self, types: Target) -> Option<Target> {
+        let has_peers = self.interactions.values().any(|it| it.request.is_some());
+        let has_calls = !(self.interactions.is_empty() && self.pipelines.is_empty());
+        match types {
+            Target::Rust | Target::RustMessages if has_calls => Some(Target::RustInteractions),
+            Target::TypeScript if has_peers => Some(Target::TypeScriptPeers),
+            _ => None,
+        }
+    }
+
     /// Generates code, or points at the parts of the contract that have no form in it.
     pub fn generate(&self, target: Target) -> Result<Generated, Report> {
         let plan = plan::Plan::new(self)?;
         let (name, text) = match target {
             Target::TypeScript => ("contract.ts", typescript::print(&plan)),
-            _ => ("contract.rs", rust::print(&plan, target == Target::RustMessages)),
+            Target::TypeScriptPeers => ("peers.ts", typescript_peers::print(self, &plan)),
+            Target::Rust => ("contract.rs", rust::print(&plan, false)),
+            Target::RustMessages => ("contract.rs", rust::print(&plan, true)),
+            Target::RustInteractions => ("interactions.rs", rust_calls::print(self, &plan)),
         };
         Ok(Generated { name, text, payload_types: plan.payload_types })
+    }
+}
+
+/// What a function that serves an interaction says of itself.
+fn serving(contract: &Contract, interaction: &str) -> String {
+    let senders = contract.duties(interaction).map(|it| it.senders).unwrap_or_default();
+    match senders.as_slice() {
+        [_, _, ..] => format!(
+            "Answers the requests of {}, which share a channel. Serve only one of them.",
+            senders.join(", ")
+        ),
+        _ => format!("Answers the requests of {interaction}."),
     }
 }
 

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::addresses::Address;
+use super::calls::Calls;
 use super::rules::Rules;
 use super::types::Planner;
 use crate::model::Contract;
@@ -16,6 +17,7 @@ use crate::subject::Domain;
 pub(super) struct Plan {
     pub definitions: Vec<Definition>,
     pub addresses: Vec<Address>,
+    pub calls: Calls,
     /// The definitions that are a message's payload.
     pub messages: IndexMap<usize, Wire>,
     pub payload_types: IndexMap<(String, String), String>,
@@ -128,12 +130,14 @@ impl Plan {
         for (name, schema) in profile_schemas(contract) {
             planner.declare(schema, &name);
         }
+        let mut calls = Calls::declare(contract, &mut planner);
         planner.finish();
         let addresses = Address::all(contract, &mut planner);
+        calls.add_values(contract, &mut planner);
         if planner.found.has_errors() {
             return Err(Report::new(&contract.tree, planner.found));
         }
-        Ok(Plan { definitions: planner.definitions, addresses, messages, payload_types })
+        Ok(Plan { definitions: planner.definitions, addresses, calls, messages, payload_types })
     }
 }
 

@@ -22,6 +22,10 @@ pub(super) fn print(plan: &Plan, as_messages: bool) -> String {
         |it: &Definition| matches!(it.body, Body::Enum(_) | Body::Text(_) | Body::Token(_));
     items.extend(plan.definitions.iter().any(can_fail).then(rust_subjects::invalid_value));
     items.extend(as_messages.then(|| printer.messages()));
+    file(items)
+}
+
+pub(super) fn file(items: Vec<TokenStream>) -> String {
     let file: syn::File = syn::parse2(quote!(#(#items)*)).expect("the generator writes Rust");
     // One item at a time, to get blank lines between them.
     let printed = file.items.iter().map(|item| {
@@ -45,8 +49,10 @@ pub(super) fn documentation(text: Option<&str>) -> TokenStream {
     quote!(#(#[doc = #line])*)
 }
 
-struct Printer<'a> {
+pub(super) struct Printer<'a> {
     plan: &'a Plan,
+    /// The path to the definitions.
+    module: TokenStream,
     /// Where one definition must box another to have a size.
     boxed: HashSet<(usize, usize)>,
     /// Aliases that would be defined by themselves, and so are newtypes.
@@ -72,11 +78,17 @@ impl<'a> Printer<'a> {
         };
         let recursive =
             closing_edges(definitions.len(), aliased).into_iter().map(|(from, _)| from).collect();
-        Printer { plan, boxed: closing_edges(definitions.len(), held), recursive }
+        let boxed = closing_edges(definitions.len(), held);
+        Printer { plan, module: TokenStream::new(), boxed, recursive }
+    }
+
+    /// For a file beside the one with the definitions.
+    pub fn from_outside(plan: &'a Plan) -> Self {
+        Printer { module: quote!(super::contract::), ..Printer::new(plan) }
     }
 
     /// A type, as it is written by value in the definition `holder`, or else behind a pointer.
-    fn of(&self, of: &Type, holder: Option<usize>) -> TokenStream {
+    pub fn of(&self, of: &Type, holder: Option<usize>) -> TokenStream {
         match of {
             Type::Any => quote!(serde_json::Value),
             Type::Null => quote!(()),
@@ -96,9 +108,10 @@ impl<'a> Printer<'a> {
                 quote!((#(#items),*))
             }
             Type::Named(index) => {
-                let name = identifier(&self.plan.definitions[*index].name);
+                let (module, name) =
+                    (&self.module, identifier(&self.plan.definitions[*index].name));
                 let is_boxed = holder.is_some_and(|holder| self.boxed.contains(&(holder, *index)));
-                if is_boxed { quote!(Box<#name>) } else { quote!(#name) }
+                if is_boxed { quote!(Box<#name>) } else { quote!(#module #name) }
             }
         }
     }

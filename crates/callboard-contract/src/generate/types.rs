@@ -1,6 +1,7 @@
 //! From schemas to types.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use super::names::Names;
 use super::plan::{Body, Definition, Field, Others, Type, short};
@@ -9,6 +10,7 @@ use crate::findings::{Code, Findings};
 use crate::limits::MAX_DEPTH;
 use crate::schema::{Case, Kind, Opaque, Schema, Shape, are_tagged_apart, declared_name};
 use crate::source::{Id, Node};
+use crate::subject::Domain;
 
 /// The keywords, beside `type`, that have a part in what a type looks like.
 const STRUCTURAL: [&str; 19] = [
@@ -43,6 +45,7 @@ pub(super) struct Planner<'t> {
     pub found: Findings,
     by_shape: HashMap<Shape<'t>, usize>,
     by_cases: HashMap<Vec<(Kind, Vec<Id>)>, usize>,
+    tokens: HashMap<(String, String), usize>,
     /// Every alternative of a union asks this of every schema that led to it.
     sole_cases: HashMap<Node<'t>, Option<(Kind, Vec<Id>)>>,
     /// Definitions that have a name and no body yet.
@@ -59,6 +62,28 @@ impl<'t> Planner<'t> {
         let shape = schema.shape();
         let is_one = shape.alternatives().len() == 1 && shape != Shape::any();
         is_one.then(|| self.named(&shape, hint))
+    }
+
+    /// The type of such a schema, even if it allows anything or is one of several messages.
+    pub fn whole(&mut self, schema: &'t Schema, hint: &str) -> Type {
+        let shape = schema.shape();
+        if shape == Shape::any() { Type::Any } else { Type::Named(self.named(&shape, hint)) }
+    }
+
+    /// The definition of the values of a parameter or an input `key`, whose domain may have a `name`.
+    pub fn token(&mut self, name: Option<&str>, key: &str, domain: &Arc<Domain>) -> usize {
+        let name = name.unwrap_or(if **domain == Domain::default() { "Token" } else { key });
+        let identity = (name.to_owned(), domain.to_string());
+        if let Some(&index) = self.tokens.get(&identity) {
+            return index;
+        }
+        let body = match &**domain {
+            Domain::Enum(values) => Body::Enum(values.iter().cloned().collect()),
+            Domain::Text { .. } => Body::Token(domain.clone()),
+        };
+        let index = self.define(name, Some(&format!("A part of an address: {domain}.")), body);
+        self.tokens.insert(identity, index);
+        index
     }
 
     pub fn named(&mut self, shape: &Shape<'t>, hint: &str) -> usize {

@@ -40,7 +40,7 @@ pub(super) fn print(plan: &Plan) -> String {
     blocks.join("\n")
 }
 
-fn string(text: &str) -> String {
+pub(super) fn string(text: &str) -> String {
     Value::from(text).to_string()
 }
 
@@ -58,16 +58,22 @@ fn key(name: &str) -> String {
     }
 }
 
-fn comment(text: Option<&str>, indent: &str) -> String {
+pub(super) fn comment(text: Option<&str>, indent: &str) -> String {
     let line = text.map(|text| one_line(text).replace("*/", "*\\/").replace('@', "\\@"));
     line.map(|line| format!("{indent}/** {line} */\n")).unwrap_or_default()
 }
 
-fn join(items: impl IntoIterator<Item = String>, separator: &str) -> String {
+pub(super) fn join(items: impl IntoIterator<Item = String>, separator: &str) -> String {
     items.into_iter().collect::<Vec<_>>().join(separator)
 }
 
 fn type_of(plan: &Plan, of: &Type) -> String {
+    type_in("", plan, of)
+}
+
+/// A type whose definitions are reached through `module`.
+pub(super) fn type_in(module: &str, plan: &Plan, of: &Type) -> String {
+    let type_of = |plan, of| type_in(module, plan, of);
     match of {
         Type::Any => "unknown".to_owned(),
         Type::Null => "null".to_owned(),
@@ -85,7 +91,7 @@ fn type_of(plan: &Plan, of: &Type) -> String {
             format!("[{}]", join(items.iter().map(|item| type_of(plan, item)), ", "))
         }
         Type::Map(inner) => format!("{{ [key: string]: {} }}", type_of(plan, inner)),
-        Type::Named(index) => plan.definitions[*index].name.clone(),
+        Type::Named(index) => format!("{module}{}", plan.definitions[*index].name),
     }
 }
 

@@ -4,6 +4,7 @@ mod api;
 mod audience;
 mod completion;
 mod deployment;
+mod duties;
 mod interaction;
 mod pipeline;
 
@@ -22,6 +23,7 @@ pub use completion::{
     Quorum, Remaining, Success,
 };
 pub use deployment::{Port, PortKind, Retention, Storage, Stream};
+pub use duties::Duties;
 pub use interaction::{
     Anycast, Backoff, Branch, Delivery, Distribution, Interaction, OnPartialDispatch, Retry, Select,
 };

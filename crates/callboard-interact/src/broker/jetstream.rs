@@ -27,6 +27,8 @@ pub(crate) const WRONG_SEQUENCE: u32 = 10071;
 
 /// How long the server holds a request for messages. One that a restart loses costs twice this.
 const PULL: Duration = Duration::from_millis(500);
+/// How long a transient consumer outlives its reader.
+const LAPSE: Duration = Duration::from_secs(30);
 const MAX_UNACKNOWLEDGED: usize = 16_384;
 
 #[derive(Clone)]
@@ -157,11 +159,14 @@ impl Streams for JetStream {
         if self.consumer(it).await?.is_some() {
             return Ok(false);
         }
-        let config = json!({
+        let mut config = json!({
             "durable_name": it.name, "filter_subject": it.filter, "deliver_policy": "all",
             "ack_policy": "explicit", "ack_wait": nanos(it.ack_wait),
             "max_deliver": or_unlimited(it.max_deliver), "max_ack_pending": MAX_UNACKNOWLEDGED,
         });
+        if it.is_transient {
+            config["inactive_threshold"] = nanos(LAPSE).into();
+        }
         let call = format!("CONSUMER.DURABLE.CREATE.{}.{}", it.stream, it.name);
         self.call(&call, json!({ "stream_name": it.stream, "config": config })).await.map(|_| true)
     }

@@ -35,6 +35,7 @@ pub struct Broker {
     pub(crate) jetstream: Option<JetStream>,
     pub(crate) random: Arc<Random>,
     pub(crate) clock: Clock,
+    is_transient: bool,
 }
 
 impl Broker {
@@ -58,6 +59,7 @@ impl Broker {
             jetstream: Some(jetstream),
             random,
             clock: Clock::new(),
+            is_transient: false,
         }
     }
 
@@ -65,6 +67,17 @@ impl Broker {
     #[must_use]
     pub fn journal(self, journal: impl Journal) -> Broker {
         Broker { journal: Arc::new(journal), ..self }
+    }
+
+    /// For a process that nobody will resume, such as a tool. Its journal is in memory, and the server
+    /// removes the consumers that it made for itself 30 seconds after it has gone.
+    #[must_use]
+    pub fn transient(self) -> Broker {
+        Broker { is_transient: true, ..self }.journal(MemoryJournal::default())
+    }
+
+    pub(crate) fn outlives_process(&self) -> bool {
+        self.jetstream.is_some() && !self.is_transient
     }
 
     /// The bus, for the application's own messages.
@@ -79,7 +92,7 @@ impl Broker {
 
     /// Prepares the peer of this name, which answers requests.
     pub fn peer(&self, contract: &Contract, name: &str) -> Responder {
-        Responder::new(self.clone(), contract.clone(), name)
+        Responder::new(self.clone(), contract.clone(), Some(name.to_owned()))
     }
 
     /// Reads a filter through its consumer if it has one, and otherwise by a subscription.
@@ -92,7 +105,9 @@ impl Broker {
         let Some(consumer) = consumer else {
             return Ok(self.bus.subscribe(filter).await?.map(Incoming::from).boxed());
         };
-        self.streams.declare(consumer).await?;
+        self.streams
+            .declare(&Consumer { is_transient: self.is_transient, ..consumer.clone() })
+            .await?;
         self.streams.consume(consumer, batch).await
     }
 

@@ -8,10 +8,10 @@ use callboard_cluster::bus::BusMessage;
 use callboard_contract::model::Stream;
 use callboard_contract::{Contract, Subject};
 use futures_util::stream::BoxStream;
+use sha2::{Digest, Sha256};
 
 use crate::BrokerError;
 use crate::evaluator::Millis;
-use crate::plan::digest;
 
 /// A coordinator acknowledges as soon as its journal has a message, so a lost one can come again soon.
 const COORDINATOR_ACK_WAIT: Duration = Duration::from_secs(2);
@@ -76,6 +76,8 @@ pub(crate) struct Consumer {
     pub filter: String,
     pub ack_wait: Duration,
     pub max_deliver: Option<usize>,
+    /// Whether it is to lapse once nobody reads it.
+    pub is_transient: bool,
 }
 
 impl Consumer {
@@ -83,21 +85,35 @@ impl Consumer {
     pub fn of_peer(stream: &NamedStream, filter: String) -> Consumer {
         let Stream { ack_wait, max_deliver, .. } = *stream.model;
         let name = name_for("peer", "", &filter);
-        Consumer { stream: Arc::clone(&stream.name), name, filter, ack_wait, max_deliver }
+        Consumer {
+            stream: Arc::clone(&stream.name),
+            name,
+            filter,
+            ack_wait,
+            max_deliver,
+            is_transient: false,
+        }
     }
 
     /// `reader` tells apart those with the same filter.
     pub fn of_coordinator(stream: &NamedStream, reader: &str, filter: String) -> Consumer {
         let (stream, name) = (Arc::clone(&stream.name), name_for("coordinator", reader, &filter));
-        Consumer { stream, name, filter, ack_wait: COORDINATOR_ACK_WAIT, max_deliver: None }
+        Consumer {
+            stream,
+            name,
+            filter,
+            ack_wait: COORDINATOR_ACK_WAIT,
+            max_deliver: None,
+            is_transient: false,
+        }
     }
 }
 
-/// Readable, and made unique by a digest.
+/// Readable, and made unique by a digest. Generated TypeScript peers make the same names.
 fn name_for(role: &str, reader: &str, filter: &str) -> String {
     let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { '_' };
     let readable: String = filter.chars().take(64).map(plain).collect();
-    format!("callboard-{role}-{readable}-{:016x}", digest(&(reader, filter)) as u64)
+    format!("callboard-{role}-{readable}-{:.16x}", Sha256::digest(format!("{reader} {filter}")))
 }
 
 /// A message from a subscription or from a consumer.

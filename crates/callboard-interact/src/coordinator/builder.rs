@@ -15,7 +15,7 @@ use crate::executor::{Executor, Observer};
 use crate::plan::Plans;
 use crate::ports::Ports;
 use crate::{
-    Broker, Choice, Directory, Lookup, Member, Origin, Outcome, Question, SetupError, wire,
+    Broker, Choice, Directory, Lookup, Member, Origin, Outcome, Question, SetupError, json, wire,
 };
 
 /// A coordinator that is being given its ports.
@@ -54,6 +54,12 @@ impl CoordinatorBuilder {
     /// Runs only these interactions and pipelines, and so needs only their ports and streams.
     pub fn only(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         CoordinatorBuilder { runs: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Leaves the messages of its pipelines' `on` to others, so that only calls start runs.
+    pub fn without_triggers(mut self) -> Self {
+        self.contract.pipelines.values_mut().for_each(|pipeline| pipeline.on = None);
+        self
     }
 
     /// Replaces the limit of 1,048,576 operations that are open or hold a `dedupe` key.
@@ -118,7 +124,7 @@ impl CoordinatorBuilder {
         F: Future<Output = Result<V, Failure>> + Send + 'static,
     {
         self.ports.reducers.supply(port, move |results: Vec<Value>| {
-            let reducing = serde_json::from_value(results.into()).map(&reduce);
+            let reducing = json::typed(&results.into()).map(&reduce);
             async { Ok(serde_json::to_value(reducing?.await?)?) }
         });
         self
@@ -158,7 +164,7 @@ impl CoordinatorBuilder {
         let subjects = || plans.interactions.values().flat_map(|it| it.subjects());
         let name = match &self.name {
             Some(name) => name.clone(),
-            None if plans.is_durable() && self.broker.jetstream.is_some() => {
+            None if plans.is_durable() && self.broker.outlives_process() => {
                 let why = "durable operations are resumed by name: give the coordinator one";
                 return Err(SetupError::Name(why.to_owned()));
             }

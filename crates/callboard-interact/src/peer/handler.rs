@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Job, JobError, Withdrawn};
+use crate::json;
 
 type Work =
     dyn Fn(Job<Value>, Duration) -> BoxFuture<'static, Result<Value, JobError>> + Send + Sync;
@@ -41,7 +42,7 @@ impl Handler {
         F: Future<Output = Result<R, JobError>> + Send + 'static,
     {
         let work = move |job: Job<Value>, patience| {
-            let working = job.try_map(serde_json::from_value).map(|job| work(job, patience));
+            let working = job.try_map(|it| json::typed(&it)).map(|job| work(job, patience));
             async { Ok(serde_json::to_value(working.map_err(JobError::permanent)?.await?)?) }
                 .boxed()
         };

@@ -33,6 +33,8 @@ pub struct Job<Q> {
     pub traceparent: Option<String>,
     #[serde(skip)]
     pub(super) cancellation: CancellationToken,
+    #[serde(skip)]
+    pub(super) reply: Option<String>,
 }
 
 impl<Q> Job<Q> {
@@ -48,6 +50,7 @@ impl<Q> Job<Q> {
             cause: None,
             traceparent: None,
             cancellation: CancellationToken::new(),
+            reply: None,
         }
     }
 
@@ -78,6 +81,7 @@ impl<Q> Job<Q> {
             cause: self.cause,
             traceparent: self.traceparent,
             cancellation: self.cancellation,
+            reply: self.reply,
         })
     }
 }

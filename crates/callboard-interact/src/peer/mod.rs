@@ -4,6 +4,7 @@ mod desk;
 mod handler;
 mod job;
 mod post;
+mod stand_ins;
 
 use std::num::NonZeroUsize;
 
@@ -18,6 +19,7 @@ use self::desk::Desk;
 pub use self::handler::Handler;
 pub use self::job::{Job, JobError, Withdrawn};
 use self::post::Post;
+pub use self::stand_ins::StandIns;
 use crate::limits::MAX_JOBS;
 use crate::{Broker, SetupError};
 
@@ -30,7 +32,8 @@ const FETCH_AHEAD: usize = 256;
 pub struct Responder {
     broker: Broker,
     contract: Contract,
-    name: String,
+    /// With `None`, it stands in for every peer.
+    name: Option<String>,
     max_jobs: usize,
 }
 
@@ -43,8 +46,8 @@ pub struct Serving {
 }
 
 impl Responder {
-    pub(crate) fn new(broker: Broker, contract: Contract, name: &str) -> Self {
-        Responder { broker, contract, name: name.to_owned(), max_jobs: MAX_JOBS }
+    pub(crate) fn new(broker: Broker, contract: Contract, name: Option<String>) -> Self {
+        Responder { broker, contract, name, max_jobs: MAX_JOBS }
     }
 
     /// Replaces the limit of 1,024 jobs at once. Further requests wait. With 1 they run in order.
@@ -77,7 +80,8 @@ impl Responder {
         handler: Handler,
     ) -> Result<Serving, SetupError> {
         let broker = &self.broker;
-        let post = Post::new(broker.clone(), &self.contract, interaction, &self.name, handler)?;
+        let post =
+            Post::new(broker.clone(), &self.contract, interaction, self.name.as_deref(), handler)?;
         if let Some(stream) = &post.stream {
             broker.streams.open(stream).await?;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use callboard_behavior::DEFAULT_TIMEOUT;
 use callboard_cluster::bus::BusMessage;
-use callboard_contract::model::{Delivery, Distribution};
+use callboard_contract::model::Delivery;
 use callboard_contract::{Contract, Subject};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -16,7 +16,7 @@ use super::{Handler, Job, JobError, Withdrawn};
 use crate::broker::{Consumer, Incoming, NamedStream, Stored};
 use crate::evaluator::{Millis, millis};
 use crate::limits::BROKER_PAUSE;
-use crate::plan::{Check, subject_of, unrunnable};
+use crate::plan::{Check, unrunnable};
 use crate::{Broker, BrokerError, SetupError, json, wire};
 
 /// One peer's place on one channel of requests.
@@ -45,6 +45,10 @@ pub(super) fn identity(message: &BusMessage) -> Option<Withdrawn> {
     Some(Withdrawn { operation, branch, attempt: header(wire::ATTEMPT)?.parse().ok()? })
 }
 
+fn reply_of(message: &BusMessage) -> Option<&str> {
+    wire::header(message, wire::REPLY).or(message.reply.as_deref())
+}
+
 fn deadline(message: &BusMessage) -> Option<Millis> {
     wire::header(message, wire::DEADLINE)?.parse().ok()
 }
@@ -54,48 +58,33 @@ impl Post {
         broker: Broker,
         contract: &Contract,
         name: &str,
-        peer: &str,
+        peer: Option<&str>,
         handler: Handler,
     ) -> Result<Post, SetupError> {
         let undeclared = || SetupError::Undeclared { what: "interaction", name: name.to_owned() };
         let served = contract.interactions.get(name).ok_or_else(undeclared)?;
         let request =
             served.request.as_ref().ok_or_else(|| unrunnable(name, "it sends no request"))?;
-        let subject = subject_of(contract, request).clone();
-        let own = |it: &Subject| wire::filter_for(it, "peer", peer).map_err(SetupError::Name);
-
-        let sharing = contract.interactions.values().filter(|it| {
-            it.request.as_ref().is_some_and(|it| *subject_of(contract, it) == subject)
-        });
-        let cancels = sharing.clone().filter_map(|it| it.cancel.as_ref());
-        let renewals = sharing.clone().filter_map(|it| match &it.distribute {
-            Distribution::Any(any) => Some(any.renew),
-            _ => None,
-        });
-        let expiries = sharing.map(|it| match it.delivery {
-            Delivery::Stream { expire, .. } => expire.map(millis),
-            Delivery::Core => None,
-        });
+        let duties = contract.duties(name).expect("it sends requests");
+        let own = |it: &Subject| match peer {
+            Some(peer) => wire::filter_for(it, "peer", peer).map_err(SetupError::Name),
+            None => Ok(it.filter().to_string()),
+        };
         let port = served.handler.as_ref().map(|it| &contract.ports[it]);
         let schemas =
             [&contract.operations[request].payload].into_iter().chain(port.map(|it| &it.input));
         Ok(Post {
-            filter: own(&subject)?,
-            cancel_filters: cancels
-                .map(|it| own(subject_of(contract, &it.via)))
-                .collect::<Result<_, _>>()?,
+            filter: own(duties.requests)?,
+            cancel_filters: duties.cancellations.into_iter().map(own).collect::<Result<_, _>>()?,
             stream: match &served.delivery {
                 Delivery::Stream { stream, .. } => Some(NamedStream::of(contract, stream)),
                 Delivery::Core => None,
             },
             inputs: schemas.map(|it| Check::new(it, name)).collect::<Result<_, _>>()?,
             output: port.map(|it| Check::new(&it.output, name)).transpose()?,
-            renew: renewals.min(),
-            expire: expiries
-                .map(|it| it.unwrap_or(Millis::MAX))
-                .max()
-                .filter(|it| *it < Millis::MAX),
-            subject: subject.clone(),
+            renew: duties.renew,
+            expire: duties.expire.map(millis),
+            subject: duties.requests.clone(),
             broker,
             handler,
         })
@@ -107,7 +96,7 @@ impl Post {
 
     pub async fn attend(&self, request: Incoming, cancellation: CancellationToken) {
         let Incoming { message, stored } = request;
-        let reply = wire::header(&message, wire::REPLY).or(message.reply.as_deref());
+        let reply = reply_of(&message);
         let receipt = stored.as_ref().and_then(|it| it.receipt.as_deref());
         let is_settled = if stored.as_ref().is_some_and(|it| self.is_stale(&message, it)) {
             true
@@ -174,6 +163,7 @@ impl Post {
             cause: header(wire::CAUSE),
             traceparent: header(wire::TRACEPARENT),
             cancellation,
+            reply: reply_of(message).map(str::to_owned),
             ..Job::new(payload)
         };
         if let Some(Withdrawn { operation, branch, attempt }) = identity(message) {

@@ -14,7 +14,7 @@ pub async fn run() -> Result<Outcome> {
 
     let call = Interact::new("unicast").input("to", "ana").payload(order("tea"));
     let outcome = coordinator.run(call).await?;
-    let typed = outcome.clone().typed::<Answer, Answer>()?;
+    let typed = outcome.typed::<Answer, Answer>()?;
     assert_eq!((typed.value, typed.branches[0].attempt), (Some(Answer { amount: 7 }), 2));
     Ok(outcome)
 }

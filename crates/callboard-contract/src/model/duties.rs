@@ -1,0 +1,55 @@
+//! What a peer has to do on one channel of requests, whichever language it is written in.
+
+use std::time::Duration;
+
+use indexmap::IndexSet;
+
+use super::{Contract, Delivery, Distribution};
+use crate::subject::Subject;
+
+/// A request does not say which interaction sent it, so these cover all that share its channel.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Duties<'a> {
+    /// Where the requests come.
+    pub requests: &'a Subject,
+    /// The interactions that send there.
+    pub senders: Vec<&'a str>,
+    /// Where their cancellations come.
+    pub cancellations: Vec<&'a Subject>,
+    /// How often to renew a claim, if any of them is an anycast.
+    pub renew: Option<Duration>,
+    /// The age past which a stored request is wanted by none of them.
+    pub expire: Option<Duration>,
+}
+
+impl Contract {
+    /// The duties of an interaction's peers. `None` if it is not declared, or sends no request.
+    pub fn duties(&self, interaction: &str) -> Option<Duties<'_>> {
+        let subject = |operation: &str| self.channel_of(operation).subject.as_ref();
+        let requests = subject(self.interactions.get(interaction)?.request.as_ref()?)?;
+        let (senders, sharing): (Vec<_>, Vec<_>) = (self.interactions.iter())
+            .filter(|(_, it)| it.request.as_deref().and_then(subject) == Some(requests))
+            .map(|(name, it)| (name.as_str(), it))
+            .unzip();
+        let cancels = sharing.iter().filter_map(|it| it.cancel.as_ref());
+        let channels: IndexSet<_> = cancels.map(|it| &self.operations[&it.via].channel).collect();
+        let renewals = sharing.iter().filter_map(|it| match &it.distribute {
+            Distribution::Any(any) => Some(any.renew),
+            _ => None,
+        });
+        let expiries = sharing.iter().map(|it| match it.delivery {
+            Delivery::Stream { expire, .. } => expire,
+            Delivery::Core => None,
+        });
+        Some(Duties {
+            requests,
+            senders,
+            cancellations: channels
+                .iter()
+                .filter_map(|it| self.channels[*it].subject.as_ref())
+                .collect(),
+            renew: renewals.min(),
+            expire: expiries.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max()),
+        })
+    }
+}
