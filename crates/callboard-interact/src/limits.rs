@@ -6,6 +6,8 @@ use std::time::Duration;
 pub(crate) const MAX_OPERATIONS: usize = 1 << 20;
 /// Closed operations that have no key. Past this, the oldest is forgotten before its `retain`.
 pub(crate) const MAX_UNKEYED: usize = 16_384;
+/// Open runs that stored messages have started. Past this, the next messages stay in their stream.
+pub(crate) const MAX_STORED_RUNS: usize = 256;
 /// The branches of one operation, and the members of its audience.
 pub(crate) const MAX_BRANCHES: usize = 65_536;
 /// How deep a value nests. JSON is read to 128 levels, and a journal adds a few of its own.

@@ -67,7 +67,7 @@ impl Shelf {
         let receipt = Some(format!("{}.{}.{sequence}", consumer.stream, consumer.name));
         Some(Incoming {
             message: message.clone(),
-            stored: Some(Stored { sequence, at: *at, receipt }),
+            stored: Some(Stored { sequence, serial: sequence, at: *at, receipt }),
         })
     }
 

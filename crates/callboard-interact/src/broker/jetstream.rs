@@ -132,7 +132,7 @@ impl JetStream {
         let at = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
         Ok(Some(Incoming {
             message,
-            stored: Some(Stored { sequence: found.seq, at, receipt: None }),
+            stored: Some(Stored { sequence: found.seq, serial: 0, at, receipt: None }),
         }))
     }
 }
@@ -265,5 +265,10 @@ fn stored_as(receipt: String) -> Option<Stored> {
     let tokens: Vec<_> = receipt.strip_prefix("$JS.ACK.")?.split('.').collect();
     let numbers = tokens.get(if tokens.len() > 7 { 4 } else { 2 }..)?;
     let number = |index: usize| numbers.get(index)?.parse::<u64>().ok();
-    Some(Stored { sequence: number(1)?, at: number(3)? / 1_000_000, receipt: Some(receipt) })
+    Some(Stored {
+        sequence: number(1)?,
+        serial: number(2)?,
+        at: number(3)? / 1_000_000,
+        receipt: Some(receipt),
+    })
 }

@@ -3,6 +3,7 @@
 mod embedded;
 mod inbox;
 pub(crate) mod jetstream;
+mod ordering;
 mod streams;
 
 use std::fmt;
@@ -18,6 +19,7 @@ use tokio::time::Instant;
 use self::embedded::EmbeddedStreams;
 pub(crate) use self::inbox::Inbox;
 use self::jetstream::JetStream;
+pub(crate) use self::ordering::in_order;
 pub(crate) use self::streams::{Consumer, Incoming, NamedStream, Stored, Streams};
 use crate::evaluator::Millis;
 use crate::id::Random;

@@ -126,6 +126,8 @@ pub(crate) struct Incoming {
 #[derive(Clone, Debug)]
 pub(crate) struct Stored {
     pub sequence: u64,
+    /// Counts its consumer's deliveries, so that a gap shows one that went astray.
+    pub serial: u64,
     pub at: Millis,
     /// What acknowledges it. One that was peeked at has none.
     pub receipt: Option<String>,

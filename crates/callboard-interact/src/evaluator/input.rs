@@ -29,6 +29,8 @@ pub(crate) enum Input {
     Tick,
     /// A new process has taken over, so whatever was under way is asked for again.
     Resume,
+    /// A patient run's time starts. A replay cannot work out when, once earlier runs are trimmed.
+    Begin,
     Cancel,
     Revoke(Name),
     Surveyed(Result<Vec<Candidate>, String>),
@@ -85,6 +87,9 @@ pub(crate) enum Task {
         input: Value,
         /// Runs in one lane go one after another.
         lane: Option<u128>,
+        /// Whether its time runs from its turn in that lane, as nobody waits for it meanwhile.
+        #[serde(default)]
+        is_patient: bool,
     },
 }
 

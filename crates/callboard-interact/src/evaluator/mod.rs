@@ -43,6 +43,8 @@ pub(crate) enum Action {
     },
     /// Send a cancellation.
     Stop(usize),
+    /// It is a patient run's turn. Answer with [`Input::Begin`].
+    Begin,
     /// Do a stage's work, and answer with [`Input::StageEnded`].
     StartStage(usize),
     CancelStage(usize),
@@ -89,6 +91,8 @@ pub(crate) struct Evaluator {
     unkeyed: VecDeque<OperationId>,
     /// Operations that are open, or hold a key.
     load: usize,
+    /// Open runs that a stored message started.
+    stored_runs: usize,
 }
 
 impl Evaluator {
@@ -130,6 +134,7 @@ impl Evaluator {
         if is_first {
             record.take_turn(step);
         }
+        self.stored_runs += usize::from(record.is_stored_run());
         self.records.insert(step.id, record);
         self.load += 1;
     }
@@ -144,6 +149,7 @@ impl Evaluator {
 
         let (mut next, mut is_unkeyed) = (None, false);
         if let Some(outcome) = step.outcome {
+            self.stored_runs -= usize::from(record.is_stored_run());
             // A call that was rejected may be made again, once its cause is mended.
             if let Some(claim) = record.claim.take_if(|_| outcome.status == Status::Rejected) {
                 release(&mut self.keys, claim, id);
@@ -206,6 +212,10 @@ impl Evaluator {
         let record = self.record(id)?;
         let issued_to = &record.operation()?.attempts()[attempt].peer;
         (**issued_to == *peer).then_some((id, record, issued_to))
+    }
+
+    pub fn stored_runs(&self) -> usize {
+        self.stored_runs
     }
 
     pub fn load(&self) -> usize {

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use super::operation::Terms;
-use super::run::Run;
+use super::run::{Run, Time};
 use super::{Admission, Input, KeyClaim, Millis, Operation, Step, Task};
 use crate::{Origin, Outcome, Progress, Status};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Record {
     pub origin: Arc<Origin>,
-    pub deadline: Millis,
     pub is_durable: bool,
     pub outcome: Option<Arc<Outcome>>,
     machine: Machine,
@@ -41,13 +40,14 @@ impl Record {
                 let terms = Terms { rules, secret, deadline, caller: origin.caller.clone(), turn };
                 (Machine::Operation(Operation::admit(terms, work, roster, step)), None)
             }
-            Task::Pipeline { flow, input, lane } => {
-                (Machine::Run(Run::new(flow, input, secret, deadline)), lane)
+            Task::Pipeline { flow, input, lane, is_patient } => {
+                let time =
+                    if is_patient { Time::Unstarted(timeout) } else { Time::Until(deadline) };
+                (Machine::Run(Run::new(flow, input, secret, time)), lane)
             }
         };
         Record {
             origin,
-            deadline,
             is_durable,
             outcome: None,
             machine,
@@ -92,6 +92,11 @@ impl Record {
             Machine::Operation(operation) => operation.due(),
             Machine::Run(run) => run.due(),
         })
+    }
+
+    /// Only a stored message gives a run a key.
+    pub(super) fn is_stored_run(&self) -> bool {
+        self.run().is_some() && self.claim.is_some()
     }
 
     pub fn operation(&self) -> Option<&Operation> {

@@ -13,24 +13,35 @@ use crate::{OperationId, Outcome, StageReport, StageState, Status, Why};
 pub(crate) struct Run {
     flow: Arc<Flow>,
     secret: Secret,
-    deadline: Millis,
+    time: Time,
     /// What pointers point into: `/input` and `/stages/NAME/value`.
     document: Value,
     stages: Vec<StageReport>,
     is_closed: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Time {
+    /// It will have this long.
+    Unstarted(Millis),
+    Until(Millis),
+}
+
 impl Run {
     /// No stage starts until [`Run::advance`], since the run may have to wait for its turn.
-    pub(super) fn new(flow: Arc<Flow>, input: Value, secret: Secret, deadline: Millis) -> Run {
+    pub(super) fn new(flow: Arc<Flow>, input: Value, secret: Secret, time: Time) -> Run {
         let waiting = |stage| StageReport { stage, state: StageState::Waiting, outcome: None };
         let stages = flow.0.iter().map(|it| waiting(it.stage.clone())).collect();
         let document = json!({ "input": input, "stages": {} });
-        Run { flow, secret, deadline, document, stages, is_closed: false }
+        Run { flow, secret, time, document, stages, is_closed: false }
     }
 
-    pub(super) fn due(&self) -> Option<Millis> {
-        (!self.is_closed).then_some(self.deadline)
+    /// Its deadline, while its time is running.
+    pub fn due(&self) -> Option<Millis> {
+        match self.time {
+            Time::Until(deadline) if !self.is_closed => Some(deadline),
+            _ => None,
+        }
     }
 
     pub(super) fn apply(&mut self, input: Input, step: &mut Step) {
@@ -39,6 +50,12 @@ impl Run {
         }
         match input {
             Input::Cancel if !self.is_closed => self.close(Ending::plain(Status::Cancelled), step),
+            Input::Begin => {
+                if let Time::Unstarted(span) = self.time {
+                    self.time = Time::Until(step.now.saturating_add(span));
+                    self.advance(step);
+                }
+            }
             Input::Resume => self.running().for_each(|stage| step.push(Action::StartStage(stage))),
             Input::StageEnded { stage, outcome } if self.is_running(stage) => {
                 let report = &mut self.stages[stage];
@@ -57,6 +74,9 @@ impl Run {
 
     /// One pass is enough, because each stage comes after those that it waits for.
     pub(super) fn advance(&mut self, step: &mut Step) {
+        if let Time::Unstarted(_) = self.time {
+            return step.push(Action::Begin);
+        }
         if self.due().is_none_or(|due| due <= step.now) {
             return;
         }

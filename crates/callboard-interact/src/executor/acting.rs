@@ -36,6 +36,7 @@ impl Executor {
                     self.once_stored(id, move |it| it.outbox.push(Outgoing::Notice(message)));
                 }
             }
+            Action::Begin => self.feed(id, Input::Begin),
             Action::StartStage(stage) => self.once_stored(id, move |it| it.start_stage(id, stage)),
             Action::CancelStage(stage) => self.cancel_stage(id, stage),
             Action::Changed(index) => self.show(id, |record| Some(record.progress_of(index))),

@@ -8,9 +8,10 @@ use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, SelectAll};
 
 use super::{Context, Event, Executor};
-use crate::broker::{Consumer, Incoming, NamedStream};
-use crate::evaluator::{Input, KeyClaim, Name, Signal};
+use crate::broker::{Consumer, Incoming, NamedStream, in_order};
+use crate::evaluator::{Input, KeyClaim, Name, Signal, Task};
 use crate::id::{Secret, Ticket};
+use crate::limits::MAX_STORED_RUNS;
 use crate::outcome::Ending;
 use crate::plan::{InteractionPlan, ResultRoute, digest};
 use crate::{Interact, OperationId, Origin, SetupError, Why, wire};
@@ -20,9 +21,13 @@ const BATCH: usize = 1024;
 #[derive(Default)]
 pub(super) struct Sources {
     pub all: Vec<Source>,
-    /// Each with the index of its source.
-    pub messages: SelectAll<BoxStream<'static, (usize, Incoming)>>,
+    /// The stored messages that start runs, which can wait where they are.
+    backlogs: Messages,
+    others: Messages,
 }
+
+/// Each with the index of its source.
+type Messages = SelectAll<BoxStream<'static, (usize, Incoming)>>;
 
 pub(super) struct Source {
     filter: String,
@@ -74,15 +79,32 @@ impl Sources {
                 source(filter, &it.stream, &reader, Purpose::Trigger(pipeline.clone()))
             }));
         }
-        Ok(Sources { all, messages: SelectAll::new() })
+        Ok(Sources { all, ..Sources::default() })
     }
 
     pub async fn listen(&mut self, Context { broker, .. }: &Context) -> Result<(), SetupError> {
         for (index, source) in self.all.iter().enumerate() {
-            let messages = broker.listen(&source.filter, source.consumer.as_ref(), BATCH).await?;
-            self.messages.push(messages.map(move |it| (index, it)).boxed());
+            let backlog = source.consumer.clone().filter(|_| !source.is_for_results());
+            let batch = if backlog.is_some() { MAX_STORED_RUNS } else { BATCH };
+            let messages = broker.listen(&source.filter, source.consumer.as_ref(), batch).await?;
+            let (group, messages) = match backlog {
+                Some(consumer) => {
+                    (&mut self.backlogs, in_order(Arc::clone(&broker.streams), consumer, messages))
+                }
+                None => (&mut self.others, messages),
+            };
+            group.push(messages.map(move |it| (index, it)).boxed());
         }
         Ok(())
+    }
+
+    pub async fn next(&mut self, may_start_run: bool) -> Option<(usize, Incoming)> {
+        tokio::select! {
+            biased;
+            Some(next) = self.others.next() => Some(next),
+            Some(next) = self.backlogs.next(), if may_start_run => Some(next),
+            else => None,
+        }
     }
 }
 
@@ -115,6 +137,13 @@ impl Heard {
 }
 
 impl Executor {
+    /// A backlog that started all at once would overwhelm the peers, and its runs would time out.
+    pub(super) fn may_start_stored_run(&self) -> bool {
+        self.evaluator.stored_runs() < MAX_STORED_RUNS
+            && self.has_room()
+            && !(self.log.is_full() || self.is_draining)
+    }
+
     pub(super) fn receive(&mut self, source: usize, incoming: Incoming) {
         let Some((heard, receipt)) = self.read(source, incoming) else { return };
         let id = heard.id;
@@ -140,10 +169,6 @@ impl Executor {
                 if let Some(heard) = routes.iter().find_map(|route| self.hear(route, &message)) {
                     return Some((heard, receipt));
                 }
-            }
-            // Left unacknowledged, it comes again when there is room.
-            Purpose::Trigger(_) if stored.is_some() && (!self.has_room() || self.log.is_full()) => {
-                return None;
             }
             Purpose::Trigger(_) if self.is_draining => return None,
             Purpose::Trigger(pipeline) => {
@@ -184,6 +209,9 @@ impl Executor {
         let admission = plan.admit(call, Secret(broker.random.next()), broker.bus.max_payload());
         let admitted = admission.and_then(|mut admission| {
             admission.claim = claim;
+            if let Task::Pipeline { is_patient, lane, .. } = &mut admission.task {
+                *is_patient = lane.is_some();
+            }
             self.admit(id, admission, self.has_room())
         });
         if let Err(rejection) = admitted {

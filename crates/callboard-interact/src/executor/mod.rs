@@ -15,7 +15,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
@@ -115,10 +115,10 @@ impl Executor {
                 alarm.as_mut().reset(clock.instant(due));
                 set_for = Some(due);
             }
-            let mut first = None;
+            let (mut first, may_start_run) = (None, self.may_start_stored_run());
             tokio::select! {
                 _ = self.events.recv_many(&mut events, EVENTS_IN_A_TURN) => {}
-                Some(next) = self.sources.messages.next(), if self.unjudged < MAX_UNJUDGED => {
+                Some(next) = self.sources.next(may_start_run), if self.unjudged < MAX_UNJUDGED => {
                     first = Some(next);
                 }
                 () = &mut alarm, if set_for.is_some() => set_for = None,
@@ -126,8 +126,10 @@ impl Executor {
             self.now = clock.now();
             self.pass_time();
             for _ in 0..MESSAGES_IN_A_TURN {
-                let has_room = self.unjudged < MAX_UNJUDGED;
-                let more = || has_room.then(|| self.sources.messages.next().now_or_never())??;
+                let (has_room, may_start_run) =
+                    (self.unjudged < MAX_UNJUDGED, self.may_start_stored_run());
+                let more =
+                    || has_room.then(|| self.sources.next(may_start_run).now_or_never())??;
                 let Some((source, incoming)) = first.take().or_else(more) else { break };
                 self.receive(source, incoming);
             }

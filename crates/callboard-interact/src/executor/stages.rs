@@ -40,7 +40,7 @@ impl Executor {
         };
         let (name, max_message) =
             (&state.stages()[stage].stage, self.context.broker.bus.max_payload());
-        let retry_until = if record.is_durable { record.deadline } else { 0 };
+        let retry_until = state.due().filter(|_| record.is_durable).unwrap_or(0);
         let work = plan.stage_work(name, state.document(), (run, &record.origin), id, max_message);
         self.spawn(async move |context| {
             let ending = match work {

@@ -115,10 +115,12 @@ impl Executor {
         Ok(admitted)
     }
 
-    /// Reads what was stored while nobody was there, each message at the time when it was stored.
+    /// Reads the results that were stored while nobody was there, each at the time when it was stored.
     /// So a result that beat its deadline counts, even if the deadline has passed since.
     async fn catch_up(&mut self, Context { broker, .. }: &Context) -> Result<(), SetupError> {
-        let consumers: Vec<_> = self.sources.all.iter().map(|it| it.consumer.clone()).collect();
+        let consumers: Vec<_> = (self.sources.all.iter())
+            .map(|it| it.consumer.clone().filter(|_| it.is_for_results()))
+            .collect();
         let (started, mut heads) = (broker.clock.now(), Vec::new());
         for (source, consumer) in consumers.iter().enumerate() {
             let Some(consumer) = consumer else { continue };
@@ -133,9 +135,7 @@ impl Executor {
             if at > started {
                 break;
             }
-            let is_result = self.sources.all[source].is_for_results();
-            // A run's deadline starts when it is admitted, and not when its message was stored.
-            self.now = if is_result { at } else { started };
+            self.now = at;
             if let Some((heard, _)) = self.read(source, incoming) {
                 let id = heard.id;
                 let input = heard.judged().await;

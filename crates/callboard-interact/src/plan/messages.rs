@@ -127,7 +127,7 @@ impl Addressed<'_> {
         wire::attribute(&mut message, self.id, &self.record.origin);
         wire::set(&mut message, wire::BRANCH, self.operation.branch_of(self.attempt));
         wire::set(&mut message, wire::ATTEMPT, number.to_string());
-        wire::set(&mut message, wire::DEADLINE, self.record.deadline.to_string());
+        wire::set(&mut message, wire::DEADLINE, self.operation.deadline.to_string());
         if let Some(route) = &self.plan.result {
             let reply = self.render(&route.subject, &ticket)?;
             message.reply = has_native_reply.then(|| reply.clone());

@@ -86,8 +86,12 @@ impl PipelinePlan {
         let mut document = json!({ "input": input });
         let lane = self.model.order_by.as_deref().map(|pointer| part(&document, pointer));
         let lane = lane.transpose()?.map(|key| digest(&(&origin.name, key)));
-        let task =
-            Task::Pipeline { flow: Arc::clone(&self.flow), input: document["input"].take(), lane };
+        let task = Task::Pipeline {
+            flow: Arc::clone(&self.flow),
+            input: document["input"].take(),
+            lane,
+            is_patient: false,
+        };
         let (origin, is_durable) = (Arc::new(origin), self.model.durable);
         Ok(Admission { origin, secret, timeout, retain: RETAIN, is_durable, claim: None, task })
     }

@@ -1,14 +1,19 @@
-use callboard::interact::{JobError, Outcome};
-use futures_util::StreamExt;
+use std::time::Duration;
+
+use callboard::cluster::bus::BusMessage;
+use callboard::interact::{Job, JobError, Outcome};
+use futures_util::{FutureExt, StreamExt};
 use serde_json::json;
 use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
 
-use crate::rig::{Rig, call, ending, header};
+use crate::rig::{Answer, Rig, Work, call, ending, header};
 
 on_both_brokers!(
     a_stage_is_fed_the_value_of_an_earlier_one,
     a_failed_stage_skips_those_after_it_and_starts_its_recovery,
     messages_start_runs_and_those_with_one_key_take_turns,
+    a_backlog_keeps_its_order_through_a_takeover,
     a_resumed_run_repeats_no_finished_stage,
 );
 
@@ -76,6 +81,56 @@ async fn messages_start_runs_and_those_with_one_key_take_turns(rig: Rig) {
     a1.reply(1);
     assert_eq!(cho.next().await.job.id, "a2");
     assert_eq!(outcomes.try_recv().unwrap(), "completed");
+}
+
+/// More than are started at once.
+const BACKLOG: usize = 300;
+
+type Lane = fn(usize) -> usize;
+
+async fn store_backlog(rig: &Rig, lane: Lane) {
+    for number in 0..BACKLOG {
+        let order = json!({ "id": number.to_string(), "lane": lane(number).to_string() });
+        let message = BusMessage::new("t.stored.order", order.to_string());
+        rig.broker.bus().publish(message).await.unwrap();
+    }
+}
+
+async fn a_backlog_keeps_its_order_through_a_takeover(rig: Rig) {
+    let _others = [rig.answering("ana", "keep", 1).await, rig.answering("ben", "keep", 1).await];
+    let (mut cho, mut coordinators) =
+        (rig.puppet("cho", "brief").await, vec![rig.coordinator().await]);
+    store_backlog(&rig, |_| 0).await;
+    for number in 0..BACKLOG {
+        let held = cho.next().await;
+        assert_eq!(held.job.id, number.to_string());
+        if number == 20 {
+            coordinators.push(rig.coordinator().await);
+        }
+        held.reply(1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_backlog_starts_a_few_runs_at_a_time_and_none_times_out_while_it_waits() {
+    let lanes: [(Lane, u64); 2] = [(|_| 0, 10 * BACKLOG as u64), (|number| number, 20)];
+    for (lane, seconds) in lanes {
+        let rig = Rig::embedded();
+        let slowly = |_: Job<Work>| sleep(Duration::from_secs(10)).map(|()| Ok(Answer { n: 1 }));
+        let _cho = rig.broker.peer(&rig.contract, "cho").serve("brief", slowly).await.unwrap();
+        let _others =
+            [rig.answering("ana", "keep", 1).await, rig.answering("ben", "keep", 1).await];
+        let (closed, mut outcomes) = mpsc::unbounded_channel();
+        let builder = rig.builder().on_outcome(move |origin, outcome| {
+            _ = (&*origin.name == "fulfil").then(|| closed.send(ending(outcome)));
+        });
+        let (_coordinator, started) = (builder.start().await.unwrap(), Instant::now());
+        store_backlog(&rig, lane).await;
+        for _ in 0..BACKLOG {
+            assert_eq!(outcomes.recv().await.unwrap(), "completed");
+        }
+        assert_eq!(started.elapsed().as_secs(), seconds);
+    }
 }
 
 async fn a_resumed_run_repeats_no_finished_stage(rig: Rig) {

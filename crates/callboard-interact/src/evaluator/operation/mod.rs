@@ -22,7 +22,7 @@ use crate::{BranchReport, BranchState, Status, Why};
 pub(crate) struct Operation {
     rules: Arc<Rules>,
     secret: Secret,
-    deadline: Millis,
+    pub deadline: Millis,
     phase: Phase,
     audience: Audience,
     branches: Vec<Branch>,
@@ -151,7 +151,7 @@ impl Operation {
                     self.heard(attempt, signal, step);
                 }
             }
-            Input::Tick | Input::Admit(_) | Input::StageEnded { .. } => {}
+            Input::Tick | Input::Begin | Input::Admit(_) | Input::StageEnded { .. } => {}
         }
         self.judge(step);
     }

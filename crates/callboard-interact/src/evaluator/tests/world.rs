@@ -122,7 +122,12 @@ impl World {
             Edges { stage: stage.to_string(), after, on_failure_of }
         });
         let flow = Arc::new(Flow(stages.collect()));
-        Task::Pipeline { flow, input: json!({}), lane: self.pick([None, Some(1), Some(1)]) }
+        Task::Pipeline {
+            flow,
+            input: json!({}),
+            lane: self.pick([None, Some(1), Some(1)]),
+            is_patient: false,
+        }
     }
 
     /// It may name a peer twice.
