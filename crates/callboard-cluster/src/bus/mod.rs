@@ -76,7 +76,7 @@ impl BusMessage {
         for (name, value) in &self.headers {
             let is_name =
                 !name.is_empty() && name.bytes().all(|it| it.is_ascii_graphic() && it != b':');
-            if !is_name || value.contains(['\r', '\n']) {
+            if !is_name || value.bytes().any(|it| it == b'\r' || it == b'\n') {
                 return Err(BusError::InvalidHeader(name.clone()));
             }
             size += name.len() + ": \r\n".len() + value.len();
@@ -96,7 +96,8 @@ fn check_subject(subject: &str, well_formed: bool) -> Result<(), BusError> {
 }
 
 fn is_literal(token: &str) -> bool {
-    !token.is_empty() && !token.contains(|c: char| c.is_whitespace() || "\0*>".contains(c))
+    !token.is_empty()
+        && !token.contains(|c: char| c.is_whitespace() || matches!(c, '\0' | '*' | '>'))
 }
 
 /// Why a bus refused a call.

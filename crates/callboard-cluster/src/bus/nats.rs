@@ -3,9 +3,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_nats::connection::State;
-use async_nats::{
-    Client, ConnectOptions, Event, HeaderMap, HeaderName, HeaderValue, ServerAddr, StatusCode,
-};
+use async_nats::{Client, ConnectOptions, Event, HeaderMap, HeaderName, ServerAddr, StatusCode};
 use async_trait::async_trait;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
@@ -147,9 +145,7 @@ fn unavailable(why: impl fmt::Display) -> BusError {
 fn header_map(headers: Vec<(String, String)>) -> Result<HeaderMap, BusError> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
-        let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
-        let (name, value) = parsed.ok_or(BusError::InvalidHeader(name))?;
-        map.append(name, value);
+        map.append(name.parse::<HeaderName>().map_err(|_| BusError::InvalidHeader(name))?, value);
     }
     Ok(map)
 }
