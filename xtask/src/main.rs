@@ -42,10 +42,10 @@ fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check --manifest-path bench/Cargo.toml").run()?;
     cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
         .run()?;
-    // One at a time, because together they would switch on each other's features.
-    for package in ["bench", "kameo-pool", "remote"] {
+    // The peers apart, because together they would switch on each other's features.
+    for packages in [&["-pbench"][..], &["-pkameo-pool"], &["-premote", "-pinteractions"]] {
         let bench = ["--manifest-path", "bench/Cargo.toml", "--target-dir", "target"];
-        cmd!(shell, "cargo clippy --locked {bench...} --package {package} -- -D warnings").run()?;
+        cmd!(shell, "cargo clippy --locked {bench...} {packages...} -- -D warnings").run()?;
     }
     cmd!(shell, "cargo clippy --locked --package callboard -- -D warnings").run()?;
     let docs = cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps");
