@@ -16,9 +16,12 @@ fn main() -> Result<(), Error> {
     for (name, path) in CONTRACTS {
         println!("cargo::rerun-if-changed={path}");
         let contract = Contract::load(path)?;
-        for target in
-            [Target::Rust, Target::RustInteractions, Target::TypeScript, Target::TypeScriptPeers]
-        {
+        for target in [
+            Target::RustMessages,
+            Target::RustInteractions,
+            Target::TypeScript,
+            Target::TypeScriptPeers,
+        ] {
             contract
                 .generate(target)
                 .map_err(Error::Invalid)?

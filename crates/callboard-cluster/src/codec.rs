@@ -113,6 +113,30 @@ pub trait Wire: Sized {
     fn open(inbound: &Inbound<'_>) -> Result<Self, Fault>;
 }
 
+/// For `#[kind]` and `#[channel]`: a message would be taken for another that has its name.
+#[doc(hidden)]
+pub const fn assert_distinct(mut accepted: &[(&str, bool)]) {
+    const fn is_same(mut a: &[u8], mut b: &[u8]) -> bool {
+        while let ([x, rest @ ..], [y, other_rest @ ..]) = (a, b)
+            && *x == *y
+        {
+            (a, b) = (rest, other_rest);
+        }
+        a.is_empty() && b.is_empty()
+    }
+    while let [(name, is_request), later @ ..] = accepted {
+        let mut others = later;
+        while let [(other, is_also_request), rest @ ..] = others {
+            assert!(
+                *is_request != *is_also_request || !is_same(name.as_bytes(), other.as_bytes()),
+                "two of the accepted messages have the same name on the wire: rename one"
+            );
+            others = rest;
+        }
+        accepted = later;
+    }
+}
+
 impl<M: Message> Wire for M {
     const NAME: &'static str = <M as Message>::NAME;
     const IS_REQUEST: bool = false;

@@ -24,7 +24,7 @@ mod service;
 pub mod session;
 pub mod store;
 
-pub use codec::{Codec, Inbound, Message, Wire};
+pub use codec::{Codec, Inbound, Message, Wire, assert_distinct};
 pub use config::Cluster;
 #[cfg(any(feature = "nats", feature = "redis"))]
 pub use connect::ConnectError;

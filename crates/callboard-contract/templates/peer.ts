@@ -209,7 +209,7 @@ async function serve<Payload, Result>(
 
   async function attend(request: Delivery, signal: AbortSignal): Promise<boolean> {
     const { reply } = request;
-    if (reply && request.isOverdue) claim(reply);
+    if (reply && (request.isOverdue || (post.open && post.renew))) claim(reply);
     const renewal = reply && post.renew ? setInterval(claim, post.renew, reply) : undefined;
     let [text, fields] = ["", headers()];
     try {

@@ -13,6 +13,7 @@ interface Stream {
 /** Requests that are fetched ahead wait with their `ackWait` running, so they are few. */
 const FETCH_AHEAD = 256;
 const MAX_UNACKNOWLEDGED = 16_384;
+const STORE_TIMEOUT = 2000;
 const STORE_PAUSE = 100;
 
 /** The name that `callboard provision` and a Rust peer give this consumer. */
@@ -48,12 +49,12 @@ function stored(stream: Stream): Open {
         text: message.string(),
         headers: message.headers,
         reply,
-        isOverdue: true,
+        isOverdue: stream.expire !== undefined,
         isCrowded: false,
         async answer(subject, text, headers): Promise<unknown> {
           for (;;) {
             try {
-              return await client.publish(subject, text, { headers });
+              return await client.publish(subject, text, { headers, timeout: STORE_TIMEOUT });
             } catch (error) {
               if (nats.isClosed() || Date.now() >= deadline) throw error;
               await new Promise((go) => setTimeout(go, STORE_PAUSE));

@@ -93,6 +93,11 @@ fn expand_service(
 
         #(impl ::callboard::cluster::Accepts<#accepts> for #name {})*
 
+        const _: () = ::callboard::cluster::assert_distinct(&[#((
+            <#accepts as ::callboard::cluster::Wire>::NAME,
+            <#accepts as ::callboard::cluster::Wire>::IS_REQUEST,
+        )),*]);
+
         impl<__M> ::callboard::cluster::Decodes<__M> for #name
         where
             #(__M: ::callboard::Includes<#accepts>,)*

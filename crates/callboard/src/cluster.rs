@@ -12,3 +12,6 @@ pub use callboard_cluster::{
 };
 pub use callboard_cluster::{ActorListing, Inspector, NodeListing};
 pub use callboard_macros::{channel, kind, message};
+
+#[doc(hidden)]
+pub use callboard_cluster::assert_distinct;

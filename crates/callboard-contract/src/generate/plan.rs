@@ -134,6 +134,17 @@ impl Plan {
         planner.finish();
         let addresses = Address::all(contract, &mut planner);
         calls.add_values(contract, &mut planner);
+        // An actor serves a job only if its payload is a request. One with a result says more.
+        for is_one_way in [false, true] {
+            for (name, peer) in &calls.peers {
+                let result = calls.signatures[name].result.clone();
+                if let Type::Named(index) = peer.request
+                    && let Some(wire) = messages.get_mut(&index)
+                {
+                    wire.reply = wire.reply.take().or(result).or(is_one_way.then_some(Type::Null));
+                }
+            }
+        }
         if planner.found.has_errors() {
             return Err(Report::new(&contract.tree, planner.found));
         }

@@ -37,9 +37,13 @@ impl Contract {
             Distribution::Any(any) => Some(any.renew),
             _ => None,
         });
-        let expiries = sharing.iter().map(|it| match it.delivery {
-            Delivery::Stream { expire, .. } => expire,
-            Delivery::Core => None,
+        let expiries = sharing.iter().map(|it| match (&it.delivery, &it.distribute) {
+            // By the end of its claim, the work has gone to another peer.
+            (Delivery::Stream { expire, .. }, Distribution::Any(any)) if it.result.is_some() => {
+                expire.iter().copied().chain([any.claim]).min()
+            }
+            (Delivery::Stream { expire, .. }, _) => *expire,
+            (Delivery::Core, _) => None,
         });
         Some(Duties {
             requests,

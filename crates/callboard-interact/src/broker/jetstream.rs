@@ -167,6 +167,12 @@ impl Streams for JetStream {
         if it.is_transient {
             config["inactive_threshold"] = nanos(LAPSE).into();
         }
+        if it.is_transient && it.skips_history {
+            // The policy `new` does not say where it began, which `peek` has to know.
+            let info = self.call(&format!("STREAM.INFO.{}", it.stream), Value::Null).await?;
+            config["deliver_policy"] = "by_start_sequence".into();
+            config["opt_start_seq"] = (info["state"]["last_seq"].as_u64().unwrap_or(0) + 1).into();
+        }
         let call = format!("CONSUMER.DURABLE.CREATE.{}.{}", it.stream, it.name);
         self.call(&call, json!({ "stream_name": it.stream, "config": config })).await.map(|_| true)
     }
@@ -187,10 +193,15 @@ impl Streams for JetStream {
         after: Option<u64>,
     ) -> Result<Option<Incoming>, BrokerError> {
         let after = match after {
-            Some(after) => Some(after),
-            None => self.consumer(it).await?.and_then(|it| it["ack_floor"]["stream_seq"].as_u64()),
+            Some(after) => after,
+            None => {
+                let info = self.consumer(it).await?.unwrap_or_default();
+                let acknowledged = info["ack_floor"]["stream_seq"].as_u64().unwrap_or(0);
+                let first = info["config"]["opt_start_seq"].as_u64().unwrap_or(0);
+                acknowledged.max(first.saturating_sub(1))
+            }
         };
-        self.next(&it.stream, &it.filter, after.unwrap_or(0)).await
+        self.next(&it.stream, &it.filter, after).await
     }
 
     async fn consume(

@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use self::embedded::EmbeddedStreams;
 pub(crate) use self::inbox::Inbox;
 use self::jetstream::JetStream;
-pub(crate) use self::ordering::in_order;
+pub(crate) use self::ordering::{Read, in_order};
 pub(crate) use self::streams::{Consumer, Incoming, NamedStream, Stored, Streams};
 use crate::evaluator::Millis;
 use crate::id::Random;
@@ -72,7 +72,8 @@ impl Broker {
     }
 
     /// For a process that nobody will resume, such as a tool. Its journal is in memory, and the server
-    /// removes the consumers that it made for itself 30 seconds after it has gone.
+    /// removes the consumers that it made for itself 30 seconds after it has gone. Stored messages
+    /// from before its start begin no run, unless they are waiting in a work queue.
     #[must_use]
     pub fn transient(self) -> Broker {
         Broker { is_transient: true, ..self }.journal(MemoryJournal::default())

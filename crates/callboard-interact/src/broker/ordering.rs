@@ -1,21 +1,36 @@
 //! A consumer's messages in the order of their stream, even if some deliveries went astray.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use tokio::sync::watch;
 
-use super::{Consumer, Incoming, Streams};
+use super::{Consumer, Incoming, Stored, Streams};
+use crate::BrokerError;
+use crate::evaluator::Millis;
 use crate::limits::BROKER_PAUSE;
+
+pub(crate) enum Read {
+    Message(Incoming),
+    /// All that was stored up to this time has come.
+    Until(Millis),
+}
 
 /// What was delivered to another process, or lost with a connection, comes again only after later
 /// messages have. So it is read from the stream first, and is acknowledged when it does come again.
+///
+/// Each time that is `wanted` is answered with a [`Read::Until`].
 pub(crate) fn in_order(
     streams: Arc<dyn Streams>,
     consumer: Consumer,
     deliveries: BoxStream<'static, Incoming>,
-) -> BoxStream<'static, Incoming> {
-    let reader = Reader { streams, consumer, deliveries, early: None, serial: None, latest: None };
+    wanted: watch::Receiver<Millis>,
+) -> BoxStream<'static, Read> {
+    let (early, serial, latest) = (None, None, None);
+    let reader =
+        Reader { streams, consumer, deliveries, wanted, reached: 0, early, serial, latest };
     stream::unfold(reader, async |mut it| Some((it.next().await?, it))).boxed()
 }
 
@@ -23,6 +38,8 @@ struct Reader {
     streams: Arc<dyn Streams>,
     consumer: Consumer,
     deliveries: BoxStream<'static, Incoming>,
+    wanted: watch::Receiver<Millis>,
+    reached: Millis,
     /// A delivery that others may have to go ahead of.
     early: Option<Incoming>,
     /// That of the last delivery, unless one before it is still unaccounted for.
@@ -32,35 +49,51 @@ struct Reader {
 }
 
 impl Reader {
-    async fn next(&mut self) -> Option<Incoming> {
-        let delivery = match self.early.take() {
-            Some(early) => early,
-            None => self.deliveries.next().await?,
-        };
-        let stored = delivery.stored.as_ref()?;
-        let is_unbroken = self.serial.is_some_and(|last| last + 1 == stored.serial);
-        if Some(stored.sequence) <= self.latest {
-            self.serial = is_unbroken.then_some(stored.serial);
-            return Some(delivery);
-        }
-        if !is_unbroken
-            && let Some(missed) = self.peek().await
-            && let Some(sequence) = missed.stored.as_ref().map(|it| it.sequence)
-            && sequence < stored.sequence
-        {
-            (self.early, self.latest) = (Some(delivery), Some(sequence));
-            return Some(missed);
-        }
-        (self.serial, self.latest) = (Some(stored.serial), Some(stored.sequence));
-        Some(delivery)
-    }
-
-    async fn peek(&mut self) -> Option<Incoming> {
-        loop {
-            match self.streams.peek(&self.consumer, self.latest).await {
-                Ok(next) => return next,
-                Err(_) => tokio::time::sleep(BROKER_PAUSE).await,
+    async fn next(&mut self) -> Option<Read> {
+        while self.early.is_none() {
+            let wanted = *self.wanted.borrow_and_update();
+            tokio::select! {
+                biased;
+                delivery = self.deliveries.next() => self.early = Some(delivery?),
+                () = ready(()), if wanted > self.reached => return Some(self.reach(wanted).await),
+                Ok(()) = self.wanted.changed() => {}
             }
         }
+        self.deliver().await.map(Read::Message)
+    }
+
+    async fn reach(&mut self, wanted: Millis) -> Read {
+        let missed = self.missed(|it| it.at <= wanted).await;
+        missed.map(Read::Message).unwrap_or_else(|| {
+            self.reached = wanted;
+            Read::Until(wanted)
+        })
+    }
+
+    /// Gives the delivery in hand, or the first message that has to go ahead of it.
+    async fn deliver(&mut self) -> Option<Incoming> {
+        let Stored { sequence, serial, .. } = *self.early.as_ref()?.stored.as_ref()?;
+        let is_unbroken = self.serial.is_some_and(|last| last + 1 == serial);
+        if Some(sequence) <= self.latest {
+            self.serial = is_unbroken.then_some(serial);
+            return self.early.take();
+        }
+        if !is_unbroken && let Some(missed) = self.missed(|it| it.sequence < sequence).await {
+            return Some(missed);
+        }
+        (self.serial, self.latest) = (Some(serial), Some(sequence));
+        self.early.take()
+    }
+
+    /// Takes the next message straight from the stream, if it `is_due`.
+    async fn missed(&mut self, is_due: impl Fn(&Stored) -> bool) -> Option<Incoming> {
+        let next = loop {
+            match self.streams.peek(&self.consumer, self.latest).await {
+                Err(BrokerError::Unavailable(_)) => tokio::time::sleep(BROKER_PAUSE).await,
+                next => break next.ok()??,
+            }
+        };
+        self.latest = Some(next.stored.as_ref().filter(|it| is_due(it))?.sequence);
+        Some(next)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use callboard_cluster::bus::BusMessage;
-use callboard_contract::model::Stream;
+use callboard_contract::model::{Retention, Stream};
 use callboard_contract::{Contract, Subject};
 use futures_util::stream::BoxStream;
 use sha2::{Digest, Sha256};
@@ -78,6 +78,8 @@ pub(crate) struct Consumer {
     pub max_deliver: Option<usize>,
     /// Whether it is to lapse once nobody reads it.
     pub is_transient: bool,
+    /// Whether a transient one starts after what is stored already, which others have dealt with.
+    pub skips_history: bool,
 }
 
 impl Consumer {
@@ -92,11 +94,13 @@ impl Consumer {
             ack_wait,
             max_deliver,
             is_transient: false,
+            skips_history: false,
         }
     }
 
     /// `reader` tells apart those with the same filter.
     pub fn of_coordinator(stream: &NamedStream, reader: &str, filter: String) -> Consumer {
+        let skips_history = stream.model.retention == Retention::Limits;
         let (stream, name) = (Arc::clone(&stream.name), name_for("coordinator", reader, &filter));
         Consumer {
             stream,
@@ -105,6 +109,7 @@ impl Consumer {
             ack_wait: COORDINATOR_ACK_WAIT,
             max_deliver: None,
             is_transient: false,
+            skips_history,
         }
     }
 }

@@ -31,6 +31,8 @@ pub(crate) enum Input {
     Resume,
     /// A patient run's time starts. A replay cannot work out when, once earlier runs are trimmed.
     Begin,
+    /// It closed at an earlier time than it was known to, and is retained from now.
+    Keep,
     Cancel,
     Revoke(Name),
     Surveyed(Result<Vec<Candidate>, String>),
@@ -136,6 +138,8 @@ pub(crate) enum Signal {
         message: String,
         is_transient: bool,
     },
+    /// A result has come, and is before the policy.
+    Arrived,
     /// A result from a peer whom the policy no longer allows.
     Denied,
     NoResponders,

@@ -58,6 +58,16 @@ pub(crate) enum Action {
 
 pub(crate) type Actions = Vec<(OperationId, Action)>;
 
+/// When an operation is next due, on one of two clocks.
+pub(crate) type Timer = (Pace, Millis);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pace {
+    Free,
+    /// That of an open durable operation, which must not get ahead of its stored results.
+    Stored,
+}
+
 /// One input's turn at one operation.
 struct Step<'a> {
     id: OperationId,
@@ -83,7 +93,7 @@ impl Step<'_> {
 pub(crate) struct Evaluator {
     records: HashMap<OperationId, Box<Record>>,
     tickets: HashMap<Ticket, (OperationId, usize)>,
-    timers: BTreeSet<(Millis, OperationId)>,
+    timers: BTreeSet<(Timer, OperationId)>,
     keys: HashMap<u128, OperationId>,
     /// The open runs that share an `orderBy` value. Only the first is running.
     lanes: HashMap<u128, VecDeque<OperationId>>,
@@ -191,9 +201,10 @@ impl Evaluator {
         actions.push((id, Action::Forgotten));
     }
 
-    /// The operation that is next to need a [`Input::Tick`], and when.
-    pub fn next_due(&self) -> Option<(Millis, OperationId)> {
-        self.timers.first().copied()
+    /// The operation of this pace that is next to need a [`Input::Tick`], and when.
+    pub fn next_due(&self, pace: Pace) -> Option<(Millis, OperationId)> {
+        let &((first, due), id) = self.timers.range(((pace, 0), OperationId(0))..).next()?;
+        (first == pace).then_some((due, id))
     }
 
     pub fn record(&self, id: OperationId) -> Option<&Record> {

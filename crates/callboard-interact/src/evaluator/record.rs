@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::operation::Terms;
 use super::run::{Run, Time};
-use super::{Admission, Input, KeyClaim, Millis, Operation, Step, Task};
+use super::{Admission, Input, KeyClaim, Millis, Operation, Pace, Step, Task, Timer};
 use crate::{Origin, Outcome, Progress, Status};
 
 #[derive(Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub(crate) struct Record {
     pub(super) lane: Option<u128>,
     pub(super) forget_at: Option<Millis>,
     /// What the evaluator's tables have of it.
-    pub(super) filed_due: Option<Millis>,
+    pub(super) filed_due: Option<Timer>,
     pub(super) filed_tickets: usize,
 }
 
@@ -64,6 +64,11 @@ impl Record {
     pub(super) fn apply(&mut self, input: Input, step: &mut Step) {
         self.now = self.now.max(step.now);
         step.now = self.now;
+        if input == Input::Keep
+            && self.outcome.as_ref().is_some_and(|it| it.status != Status::Rejected)
+        {
+            self.forget_at = Some(self.now.saturating_add(self.retain));
+        }
         match &mut self.machine {
             Machine::Operation(operation) => operation.apply(input, step),
             Machine::Run(run) => run.apply(input, step),
@@ -87,11 +92,13 @@ impl Record {
         is_kept
     }
 
-    pub(super) fn due(&self) -> Option<Millis> {
-        self.forget_at.or_else(|| match &self.machine {
+    pub fn due(&self) -> Option<Timer> {
+        let due = self.forget_at.or_else(|| match &self.machine {
             Machine::Operation(operation) => operation.due(),
             Machine::Run(run) => run.due(),
-        })
+        });
+        let is_stored = self.is_durable && self.outcome.is_none();
+        Some((if is_stored { Pace::Stored } else { Pace::Free }, due?))
     }
 
     /// Only a stored message gives a run a key.

@@ -6,9 +6,11 @@ use callboard_cluster::bus::BusMessage;
 use callboard_contract::model::Checkpoint;
 use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, SelectAll};
+use tokio::sync::watch;
 
+use super::horizon::Horizon;
 use super::{Context, Event, Executor};
-use crate::broker::{Consumer, Incoming, NamedStream, in_order};
+use crate::broker::{Consumer, Incoming, NamedStream, Read, Stored, in_order};
 use crate::evaluator::{Input, KeyClaim, Name, Signal, Task};
 use crate::id::{Secret, Ticket};
 use crate::limits::MAX_STORED_RUNS;
@@ -20,18 +22,19 @@ const BATCH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Sources {
-    pub all: Vec<Source>,
+    all: Vec<Source>,
+    pub horizon: Horizon,
     /// The stored messages that start runs, which can wait where they are.
     backlogs: Messages,
     others: Messages,
 }
 
 /// Each with the index of its source.
-type Messages = SelectAll<BoxStream<'static, (usize, Incoming)>>;
+type Messages = SelectAll<BoxStream<'static, (usize, Read)>>;
 
-pub(super) struct Source {
+struct Source {
     filter: String,
-    pub consumer: Option<Consumer>,
+    consumer: Option<Consumer>,
     purpose: Purpose,
 }
 
@@ -41,7 +44,7 @@ enum Purpose {
 }
 
 impl Source {
-    pub fn is_for_results(&self) -> bool {
+    fn is_for_results(&self) -> bool {
         matches!(self.purpose, Purpose::Results(_))
     }
 }
@@ -84,21 +87,27 @@ impl Sources {
 
     pub async fn listen(&mut self, Context { broker, .. }: &Context) -> Result<(), SetupError> {
         for (index, source) in self.all.iter().enumerate() {
-            let backlog = source.consumer.clone().filter(|_| !source.is_for_results());
-            let batch = if backlog.is_some() { MAX_STORED_RUNS } else { BATCH };
+            let is_backlog = source.consumer.is_some() && !source.is_for_results();
+            let (group, batch) = if is_backlog {
+                (&mut self.backlogs, MAX_STORED_RUNS)
+            } else {
+                (&mut self.others, BATCH)
+            };
             let messages = broker.listen(&source.filter, source.consumer.as_ref(), batch).await?;
-            let (group, messages) = match backlog {
+            let messages = match source.consumer.clone() {
                 Some(consumer) => {
-                    (&mut self.backlogs, in_order(Arc::clone(&broker.streams), consumer, messages))
+                    let wanted =
+                        if is_backlog { watch::channel(0).1 } else { self.horizon.follow(index) };
+                    in_order(Arc::clone(&broker.streams), consumer, messages, wanted)
                 }
-                None => (&mut self.others, messages),
+                None => messages.map(Read::Message).boxed(),
             };
             group.push(messages.map(move |it| (index, it)).boxed());
         }
         Ok(())
     }
 
-    pub async fn next(&mut self, may_start_run: bool) -> Option<(usize, Incoming)> {
+    pub async fn next(&mut self, may_start_run: bool) -> Option<(usize, Read)> {
         tokio::select! {
             biased;
             Some(next) = self.others.next() => Some(next),
@@ -109,13 +118,13 @@ impl Sources {
 }
 
 /// A signal from the peer to whom its ticket was issued.
-pub(super) struct Heard {
-    pub id: OperationId,
+struct Heard {
+    id: OperationId,
     ticket: Ticket,
     peer: Name,
     signal: Signal,
     /// Set if a policy must allow it first.
-    pub judge: Option<(Arc<InteractionPlan>, Arc<Origin>)>,
+    judge: Option<(Arc<InteractionPlan>, Arc<Origin>)>,
 }
 
 impl Heard {
@@ -124,7 +133,7 @@ impl Heard {
     }
 
     /// A policy that fails has not said that the peer has left, so that fails only the attempt.
-    pub async fn judged(mut self) -> Input {
+    async fn judged(mut self) -> Input {
         if let Some((plan, origin)) = &self.judge {
             match plan.allows_peer(Checkpoint::Result, &self.peer, origin).await {
                 Ok(true) => {}
@@ -144,44 +153,55 @@ impl Executor {
             && !(self.log.is_full() || self.is_draining)
     }
 
-    pub(super) fn receive(&mut self, source: usize, incoming: Incoming) {
-        let Some((heard, receipt)) = self.read(source, incoming) else { return };
-        let id = heard.id;
-        if heard.judge.is_some() {
-            self.unjudged += 1;
-            self.spawn(async move |_| Some(Event::Judged(id, heard.judged().await, receipt)));
-        } else {
-            self.feed(id, heard.into_input());
-            self.log.acknowledge(receipt);
-        }
-    }
-
-    /// Deals with a message, unless it is a signal for an operation. That comes with its receipt.
-    pub(super) fn read(
-        &mut self,
-        source: usize,
-        incoming: Incoming,
-    ) -> Option<(Heard, Option<String>)> {
-        let Incoming { message, mut stored } = incoming;
-        let receipt = stored.as_mut().and_then(|it| it.receipt.take());
+    pub(super) fn receive(&mut self, source: usize, read: Read) {
+        let Incoming { message, stored } = match read {
+            Read::Message(incoming) => incoming,
+            Read::Until(time) => return self.sources.horizon.advance(source, time),
+        };
         match &self.sources.all[source].purpose {
-            Purpose::Results(routes) => {
-                if let Some(heard) = routes.iter().find_map(|route| self.hear(route, &message)) {
-                    return Some((heard, receipt));
-                }
-            }
-            Purpose::Trigger(_) if self.is_draining => return None,
+            Purpose::Results(_) => return self.take_result(source, &message, stored),
+            Purpose::Trigger(_) if self.is_draining => return,
             Purpose::Trigger(pipeline) => {
                 // The same stored message is the same run, however often it is delivered.
-                let key = stored.map(|it| digest(&(pipeline, it.sequence, it.at)));
+                let key = stored.as_ref().map(|it| digest(&(pipeline, it.sequence, it.at)));
                 self.trigger(pipeline.clone(), &message, key.map(|key| KeyClaim { key, call: 0 }));
             }
         }
-        self.log.acknowledge(receipt);
-        None
+        self.log.acknowledge(stored);
     }
 
-    fn hear(&self, route: &ResultRoute, message: &BusMessage) -> Option<Heard> {
+    fn take_result(&mut self, source: usize, message: &BusMessage, stored: Option<Stored>) {
+        let stored_at = stored.as_ref().map(|it| it.at);
+        if let Some(at) = stored_at {
+            self.sources.horizon.advance(source, at.min(self.now).saturating_sub(1));
+            self.pass_time();
+        }
+        let Some(heard) = self.hear(source, message) else { return self.log.acknowledge(stored) };
+        let (id, since) = (heard.id, stored_at.unwrap_or(0));
+        if heard.judge.is_none() {
+            self.feed_since(since, id, heard.into_input());
+            return self.log.acknowledge(stored);
+        }
+        let (ticket, peer) = (heard.ticket, heard.peer.clone());
+        self.feed_since(since, id, Input::Heard { ticket, peer, signal: Signal::Arrived });
+        self.unjudged += 1;
+        stored_at.into_iter().for_each(|at| self.sources.horizon.hold(at));
+        self.spawn(async move |_| Some(Event::Judged(id, heard.judged().await, stored)));
+    }
+
+    pub(super) fn take_judged(&mut self, id: OperationId, input: Input, stored: Option<Stored>) {
+        self.feed(id, input);
+        self.unjudged -= 1;
+        stored.iter().for_each(|it| self.sources.horizon.release(it.at));
+        self.log.acknowledge(stored);
+    }
+
+    fn hear(&self, source: usize, message: &BusMessage) -> Option<Heard> {
+        let Purpose::Results(routes) = &self.sources.all[source].purpose else { return None };
+        routes.iter().find_map(|route| self.hear_on(route, message))
+    }
+
+    fn hear_on(&self, route: &ResultRoute, message: &BusMessage) -> Option<Heard> {
         let (ticket, peer) = route.parse(&message.subject)?;
         let (id, record, peer) = self.evaluator.issuer(ticket, peer)?;
         let plan = self.context.plans.interactions.get(&record.origin.name)?;

@@ -7,6 +7,7 @@ use tokio::sync::mpsc;
 
 use super::Executor;
 use crate::OperationId;
+use crate::broker::Stored;
 use crate::evaluator::{Entry, Input};
 use crate::journal::{Batch, encode};
 use crate::limits::MAX_UNWRITTEN;
@@ -61,8 +62,8 @@ impl Log {
 
     /// Even a message that changed nothing waits for a batch, which proves that this process is
     /// still the coordinator. Otherwise it could swallow its successor's results.
-    pub fn acknowledge(&mut self, receipt: Option<String>) {
-        self.next.1.extend(receipt);
+    pub fn acknowledge(&mut self, stored: Option<Stored>) {
+        self.next.1.extend(stored.and_then(|it| it.receipt));
     }
 
     pub fn is_full(&self) -> bool {

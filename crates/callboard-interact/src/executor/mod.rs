@@ -4,6 +4,7 @@
 
 mod acting;
 mod admitting;
+mod horizon;
 mod inbound;
 mod log;
 mod outbox;
@@ -24,7 +25,8 @@ pub(crate) use self::admitting::{Caller, Started};
 use self::inbound::Sources;
 use self::log::Log;
 use self::outbox::Outbox;
-use crate::evaluator::{Actions, Admission, Entry, Evaluator, Input, Millis};
+use crate::broker::Stored;
+use crate::evaluator::{Action, Actions, Admission, Entry, Evaluator, Input, Millis, Pace};
 use crate::limits::MAX_UNJUDGED;
 use crate::outcome::Ending;
 use crate::plan::Plans;
@@ -59,8 +61,8 @@ pub(crate) enum Event {
     /// An input whose sender waits until it has been taken.
     Command(OperationId, Input, oneshot::Sender<()>),
     Feed(OperationId, Input),
-    /// A result has been before its policy. A stored one has a receipt.
-    Judged(OperationId, Input, Option<String>),
+    /// A result has been before its policy.
+    Judged(OperationId, Input, Option<Stored>),
     /// This attempt's request may go out now.
     Cleared(OperationId, usize),
     /// This stage of a run has been through its admission.
@@ -109,7 +111,7 @@ impl Executor {
                 break why;
             }
             // An alarm that is early costs one idle turn, which is less than moving it each time.
-            if let Some((due, _)) = self.evaluator.next_due()
+            if let Some(due) = self.next_alarm()
                 && set_for.is_none_or(|set_for| due < set_for)
             {
                 alarm.as_mut().reset(clock.instant(due));
@@ -130,8 +132,8 @@ impl Executor {
                     (self.unjudged < MAX_UNJUDGED, self.may_start_stored_run());
                 let more =
                     || has_room.then(|| self.sources.next(may_start_run).now_or_never())??;
-                let Some((source, incoming)) = first.take().or_else(more) else { break };
-                self.receive(source, incoming);
+                let Some((source, read)) = first.take().or_else(more) else { break };
+                self.receive(source, read);
             }
             events.drain(..).for_each(|event| self.handle(event));
         };
@@ -151,11 +153,7 @@ impl Executor {
                 self.once_stored(id, move |_| _ = taken.send(()));
             }
             Event::Feed(id, input) => self.feed(id, input),
-            Event::Judged(id, input, receipt) => {
-                self.unjudged -= 1;
-                self.feed(id, input);
-                self.log.acknowledge(receipt);
-            }
+            Event::Judged(id, input, stored) => self.take_judged(id, input, stored),
             Event::Cleared(id, attempt) => self.send_request(id, attempt),
             Event::Staged(run, stage, admission) => self.admit_stage(run, stage, admission),
             Event::Written(Ok(position)) => self.written(position),
@@ -165,16 +163,45 @@ impl Executor {
     }
 
     fn pass_time(&mut self) {
-        while let Some((due, id)) = self.evaluator.next_due()
-            && due <= self.now
+        for (pace, until) in
+            [(Pace::Stored, self.sources.horizon.settled(self.now)), (Pace::Free, self.now)]
         {
-            self.feed(id, Input::Tick);
+            while let Some((_, id)) = self.evaluator.next_due(pace).filter(|it| it.0 <= until) {
+                self.feed(id, Input::Tick);
+            }
         }
     }
 
-    /// The only way in to the evaluator, so that the journal has all that it was told.
+    /// A stored timer that is due already waits for the horizon instead.
+    fn next_alarm(&self) -> Option<Millis> {
+        let [free, mut stored] =
+            [Pace::Free, Pace::Stored].map(|it| Some(self.evaluator.next_due(it)?.0));
+        if let Some(due) = stored.take_if(|due| *due <= self.now) {
+            self.sources.horizon.reach_for(due, self.now);
+        }
+        free.into_iter().chain(stored).min()
+    }
+
     fn feed(&mut self, id: OperationId, input: Input) {
-        let entry = Entry { at: self.now, id, input };
+        self.feed_since(0, id, input);
+    }
+
+    /// An operation's time stands just short of a timer that the horizon has not reached.
+    fn time_of(&self, id: OperationId) -> Millis {
+        let record = self.is_durable(id).then(|| self.evaluator.record(id)).flatten();
+        match record.and_then(|it| it.due()) {
+            Some((Pace::Stored, due)) if due <= self.now => {
+                self.sources.horizon.settled(self.now).max(due.saturating_sub(1))
+            }
+            _ => self.now,
+        }
+    }
+
+    /// The only way in to the evaluator, so that the journal has all that it was told. The input
+    /// happened no earlier than `since`.
+    fn feed_since(&mut self, since: Millis, id: OperationId, input: Input) {
+        let at = self.time_of(id).max(since.min(self.now));
+        let entry = Entry { at, id, input };
         let is_durable = match &entry.input {
             Input::Admit(admission) => admission.is_durable,
             _ => self.is_durable(id),
@@ -184,8 +211,13 @@ impl Executor {
         }
         let mut actions = std::mem::take(&mut self.actions);
         self.evaluator.apply(entry, &mut actions);
+        let closed_earlier = at < self.now
+            && actions.iter().any(|it| it.0 == id && matches!(it.1, Action::Closed(_)));
         actions.drain(..).for_each(|(id, action)| self.act(id, action));
         self.actions = actions;
+        if closed_earlier {
+            self.feed(id, Input::Keep);
+        }
     }
 
     fn is_durable(&self, id: OperationId) -> bool {

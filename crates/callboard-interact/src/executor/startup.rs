@@ -9,7 +9,6 @@ use super::inbound::Sources;
 use super::log::Log;
 use super::outbox::Outbox;
 use super::{Context, Event, Executor, Observer};
-use crate::broker::Incoming;
 use crate::evaluator::{Action, Evaluator, Input, Record};
 use crate::journal::{Reader, Writer};
 use crate::plan::Plans;
@@ -76,7 +75,6 @@ impl Executor {
             let running: Vec<_> = run.into_iter().flat_map(|it| it.running()).collect();
             running.into_iter().for_each(|stage| _ = self.rejoin_stage(*id, stage));
         }
-        self.catch_up(&context).await?;
         self.now = context.broker.clock.now();
         open.into_iter().for_each(|id| self.feed(id, Input::Resume));
         self.tasks.spawn(writer.run(unwritten, move |it| context.send(Event::Written(it))));
@@ -113,37 +111,5 @@ impl Executor {
         }
         admitted.retain(|id| self.log.holds(*id));
         Ok(admitted)
-    }
-
-    /// Reads the results that were stored while nobody was there, each at the time when it was stored.
-    /// So a result that beat its deadline counts, even if the deadline has passed since.
-    async fn catch_up(&mut self, Context { broker, .. }: &Context) -> Result<(), SetupError> {
-        let consumers: Vec<_> = (self.sources.all.iter())
-            .map(|it| it.consumer.clone().filter(|_| it.is_for_results()))
-            .collect();
-        let (started, mut heads) = (broker.clock.now(), Vec::new());
-        for (source, consumer) in consumers.iter().enumerate() {
-            let Some(consumer) = consumer else { continue };
-            heads.extend(
-                broker.streams.peek(consumer, None).await?.map(|it| (source, consumer, it)),
-            );
-        }
-        let place = |it: &Incoming| it.stored.as_ref().map_or((0, 0), |it| (it.at, it.sequence));
-        while let Some(earliest) = (0..heads.len()).min_by_key(|it| place(&heads[*it].2)) {
-            let (source, consumer, incoming) = heads.swap_remove(earliest);
-            let (at, sequence) = place(&incoming);
-            if at > started {
-                break;
-            }
-            self.now = at;
-            if let Some((heard, _)) = self.read(source, incoming) {
-                let id = heard.id;
-                let input = heard.judged().await;
-                self.feed(id, input);
-            }
-            let next = broker.streams.peek(consumer, Some(sequence)).await?;
-            heads.extend(next.map(|it| (source, consumer, it)));
-        }
-        Ok(())
     }
 }

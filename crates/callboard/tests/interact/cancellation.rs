@@ -1,4 +1,6 @@
-use callboard::interact::{CancelError, Progress};
+use std::time::Duration;
+
+use callboard::interact::{CancelError, JobError, Progress};
 use futures_util::StreamExt;
 
 use crate::rig::{Rig, call, ending, header, states};
@@ -46,4 +48,17 @@ async fn a_peer_that_never_acknowledges_is_left_open() {
     assert_eq!((&cancel.headers, header(&cancel, "Callboard-Branch")), (&request.headers, "ana"));
     let outcome = operation.await.unwrap();
     assert_eq!((&*ending(&outcome), &*states(&outcome)), ("cancelled unacknowledged", "ana:open"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_branch_between_two_attempts_needs_no_acknowledgement() {
+    let rig = Rig::embedded().edited("initial: 1ms", "initial: 10s");
+    let mut ana = rig.puppet("ana", "ask").await;
+    let operation =
+        rig.coordinator().await.start(call("ask", "a").input("to", "ana")).await.unwrap();
+    ana.next().await.fail(JobError::transient("busy"));
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    operation.cancel_as("root").await.unwrap();
+    let outcome = operation.await.unwrap();
+    assert_eq!((&*ending(&outcome), &*states(&outcome)), ("cancelled", "ana:cancelled"));
 }

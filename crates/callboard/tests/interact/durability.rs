@@ -19,6 +19,9 @@ on_both_brokers!(
     a_request_comes_again_if_its_peer_dies,
     a_request_that_has_expired_is_never_worked_on,
     a_successor_counts_what_came_in_time_and_keeps_the_deadline,
+    a_result_that_went_to_a_superseded_process_still_counts,
+    an_outcome_that_came_about_long_ago_is_kept_for_its_caller,
+    a_lapsed_claim_is_not_worked_on_when_its_peer_returns,
     only_the_latest_process_of_a_name_advances_an_operation,
     an_entry_larger_than_a_record_is_resumed,
     an_operation_ends_under_the_rules_that_it_began_with,
@@ -51,6 +54,54 @@ async fn a_request_that_has_expired_is_never_worked_on(mut rig: Rig) {
     assert_eq!(states(&coordinator.run(call("brief", "old")).await.unwrap()), "cho:expired");
     coordinator.start(call("brief", "new")).await.unwrap();
     assert_eq!(rig.puppet("cho", "brief").await.next().await.job.id, "new");
+}
+
+async fn a_result_that_went_to_a_superseded_process_still_counts(rig: Rig) {
+    let (mut ana, mut ben) = (rig.puppet("ana", "keep").await, rig.puppet("ben", "keep").await);
+    // Shorter than the time after which the broker delivers a result again.
+    let keep = || call("keep", "a").deadline(Duration::from_millis(1900));
+    let first = rig.coordinator().await;
+    first.start(keep()).await.unwrap();
+    let held = [ana.next().await, ben.next().await];
+    let rejoined = rig.coordinator().await.start(keep()).await.unwrap();
+    held.into_iter().for_each(|it| it.reply(1));
+    assert_eq!(rejoined.await.unwrap().value, Some(json!(2)));
+}
+
+async fn an_outcome_that_came_about_long_ago_is_kept_for_its_caller(rig: Rig) {
+    let rig = rig.edited("min: 100ms }", "min: 100ms }\n      retain: 2s");
+    let (mut ana, mut ben) = (rig.puppet("ana", "keep").await, rig.puppet("ben", "keep").await);
+    let keep = || call("keep", "a").deadline(Duration::from_secs(2));
+    let first = rig.coordinator().await;
+    let id = first.start(keep()).await.unwrap().id();
+    let held = [ana.next().await, ben.next().await];
+    drop(first);
+    let unretained = Duration::from_millis(held[0].job.deadline.unwrap() + 2100);
+    held.into_iter().for_each(|it| it.reply(1));
+    poll(async || Ok((std::time::UNIX_EPOCH.elapsed()? > unretained).then_some(()))).await.unwrap();
+
+    let second = rig.coordinator().await;
+    second.find(id).await.unwrap().await.unwrap();
+    let again = second.run(keep()).await.unwrap();
+    assert_eq!((again.operation, again.value), (id, Some(json!(2))));
+}
+
+async fn a_lapsed_claim_is_not_worked_on_when_its_peer_returns(rig: Rig) {
+    let contract = (CONTRACT.replace("{ peers: [cho] }", "{ peers: [ana, ben] }"))
+        .replace(
+            "complete: all-successful\n      aggregate: { sum: /n }\n      dedupe",
+            "complete: one\n      dedupe",
+        )
+        .replace(
+            "{ stream: T }",
+            "{ stream: T }\n      distribute: { any: { claim: 1s } }\n      retry: { attempts: 2 }",
+        );
+    let rig = Rig { contract: Contract::parse("claiming.yaml", contract).unwrap(), ..rig };
+    let (_ben, coordinator) = (rig.answering("ben", "brief", 2).await, rig.coordinator().await);
+    assert_eq!(states(&coordinator.run(call("brief", "old")).await.unwrap()), "ben:succeeded");
+    let mut ana = rig.puppet("ana", "brief").await;
+    coordinator.start(call("brief", "new")).await.unwrap();
+    assert_eq!(ana.next().await.job.id, "new");
 }
 
 async fn a_successor_counts_what_came_in_time_and_keeps_the_deadline(rig: Rig) {

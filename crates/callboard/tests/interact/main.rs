@@ -23,6 +23,7 @@ mod admission;
 mod audiences;
 mod bare_peers;
 mod cancellation;
+mod choices;
 mod crashes;
 mod deployment;
 mod durability;

@@ -2,12 +2,13 @@ use std::time::Duration;
 
 use callboard::cluster::bus::BusMessage;
 use callboard::interact::{Job, JobError, Outcome};
+use callboard_servers::poll;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use crate::rig::{Answer, Rig, Work, call, ending, header};
+use crate::rig::{Answer, Rig, Work, call, ending, header, in_time};
 
 on_both_brokers!(
     a_stage_is_fed_the_value_of_an_earlier_one,
@@ -131,6 +132,21 @@ async fn a_backlog_starts_a_few_runs_at_a_time_and_none_times_out_while_it_waits
         }
         assert_eq!(started.elapsed().as_secs(), seconds);
     }
+}
+
+#[tokio::test]
+async fn a_transient_coordinator_starts_no_run_for_what_was_stored_before_it() {
+    let mut rig = Rig::on_nats().await;
+    let mut cho = rig.puppet("cho", "brief").await;
+    rig.publish("t.stored.order", r#"{"id":"old","lane":"a"}"#).await;
+    let stored = async || {
+        Ok((rig.api("STREAM.INFO.T", json!({})).await["state"]["messages"] == 1).then_some(()))
+    };
+    poll(stored).await.unwrap();
+    rig.broker = rig.broker.transient();
+    let _coordinator = rig.coordinator().await;
+    rig.publish("t.stored.order", r#"{"id":"new","lane":"a"}"#).await;
+    assert_eq!(in_time(cho.next()).await.job.id, "new");
 }
 
 async fn a_resumed_run_repeats_no_finished_stage(rig: Rig) {

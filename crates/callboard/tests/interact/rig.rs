@@ -113,6 +113,16 @@ impl Rig {
         rig
     }
 
+    /// The same, with the first `old` in its contract made `new`.
+    #[track_caller]
+    pub fn edited(self, old: &str, new: &str) -> Rig {
+        assert!(CONTRACT.contains(old), "no `{old}`");
+        Rig {
+            contract: Contract::parse("edited.yaml", CONTRACT.replacen(old, new, 1)).unwrap(),
+            ..self
+        }
+    }
+
     pub fn url(&self) -> String {
         self.server.as_ref().unwrap().url()
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use callboard::interact::{
-    Broker, CallError, Choice, Coordinator, Directory, Job, JobError, Outcome, SetupError, Status,
-    Typed,
+    Broker, CallError, Choice, Coordinator, Directory, Handler, Job, JobError, Outcome, SetupError,
+    Status, Typed,
 };
 use callboard::prelude::*;
 use callboard_testkit::Probe;
@@ -105,6 +105,25 @@ async fn awkward_names_keep_their_spelling_on_the_wire() {
     let call = r#type(&Kind::B, &Kind::A, &Kind::A, &TypeRequest::Integer(1));
     let value = coordinator.call(call).await.unwrap().value.unwrap();
     assert_eq!(value["2fa"], json!({ "type": "b", "peer": "2fa" }));
+}
+
+#[tokio::test]
+async fn an_actor_serves_a_generated_request() {
+    struct Seller;
+
+    #[behavior(effects = Reply<Job<Work>>)]
+    impl Seller {
+        fn sell(&mut self, job: Call<Job<Work>>) -> Acted<Self> {
+            send(job.reply(Ok(Answer { n: 4 })))
+        }
+    }
+
+    let (broker, system) = (Broker::embedded(), System::new());
+    let handler = Handler::actor(system.spawn(Seller).addr());
+    let _ana = broker.peer(&CONTRACT, "ana").serve_with("once", handler).await.unwrap();
+    let coordinator = broker.coordinator(&CONTRACT).only(["once"]).start().await.unwrap();
+    let outcome = coordinator.call(once(&"ana".parse().unwrap(), &work("a"))).await.unwrap();
+    assert_eq!(outcome.value.unwrap()["ana"].n, 4);
 }
 
 type Once = Typed<BTreeMap<String, Answer>, Answer>;

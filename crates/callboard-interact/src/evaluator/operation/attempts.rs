@@ -54,8 +54,16 @@ impl Operation {
         let number = branch.attempt.map_or(0, |it| self.attempts[it].number) + 1;
         (branch.peer, branch.attempt) = (peer.clone(), Some(attempt));
         branch.spent += 1;
+        branch.unfinished += 1;
         let ticket = self.secret.ticket(attempt, self.rules.ticket_digits);
-        self.attempts.push(Attempt { branch: index, peer, number, ticket, has_receipt: false });
+        self.attempts.push(Attempt {
+            branch: index,
+            peer,
+            number,
+            ticket,
+            has_receipt: false,
+            is_finished: false,
+        });
         let unhurried = Wait::Answer { ends: None, silence: None };
         self.set_wait(index, if self.rules.is_stored { unhurried } else { self.clocks(step.now) });
         step.push(Action::Changed(index));
@@ -159,6 +167,12 @@ impl Operation {
         {
             return self.heard_late(attempt, signal, step);
         }
+        let is_refused = signal == Signal::NoResponders && !is_stopping;
+        if (is_refused || matches!(signal, Signal::Error { .. }))
+            && !std::mem::replace(&mut self.attempts[attempt].is_finished, true)
+        {
+            self.branches[branch].unfinished -= 1;
+        }
         match signal {
             Signal::Result(result) => self.take_result(attempt, result, step),
             Signal::Error { message, is_transient: false } => {
@@ -175,6 +189,11 @@ impl Operation {
             // While stopping, this is about the cancellation, and the peer may still be at work.
             Signal::NoResponders if is_awaited && !is_stopping => {
                 self.retry(branch, BranchState::Unreachable, "no responders".to_owned(), step);
+            }
+            // The time that the policy takes is not the peer's.
+            Signal::Arrived if is_awaited => {
+                self.attempts[attempt].has_receipt = true;
+                self.set_wait(branch, Wait::Answer { ends: None, silence: None });
             }
             Signal::Working if is_awaited => self.renew(attempt, step.now),
             _ => {}
@@ -233,7 +252,10 @@ impl Operation {
 
     /// Tells whoever may be at work on a branch, if peers are ever told. Returns whether there is one.
     pub(super) fn tell_to_stop(&self, branch: usize, step: &mut Step) -> bool {
-        let is_held = |it: &usize| self.rules.anycast.is_none() || self.is_awaited(*it);
+        let is_held = |it: &usize| match self.rules.anycast {
+            Some(_) => self.is_awaited(*it),
+            None => self.branches[branch].unfinished > 0,
+        };
         let held = self.branches[branch].attempt.filter(is_held);
         let told = held.filter(|_| self.rules.stop != Stop::Untold);
         told.inspect(|attempt| step.push(Action::Stop(*attempt))).is_some()

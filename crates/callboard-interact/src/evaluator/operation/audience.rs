@@ -189,6 +189,7 @@ impl Operation {
             wait: Wait::Nothing,
             attempt: None,
             spent: 0,
+            unfinished: 0,
             is_answered: false,
             result: None,
             error: None,

@@ -59,6 +59,8 @@ struct Branch {
     attempt: Option<usize>,
     /// The attempts that count against the limit.
     spent: usize,
+    /// The attempts that its peer may still be working on.
+    unfinished: usize,
     /// Whether its peer has said its last word, in time or late.
     is_answered: bool,
     result: Option<Value>,
@@ -86,6 +88,7 @@ pub(crate) struct Attempt {
     pub number: u32,
     pub ticket: Ticket,
     has_receipt: bool,
+    is_finished: bool,
 }
 
 impl Wait {
@@ -151,7 +154,11 @@ impl Operation {
                     self.heard(attempt, signal, step);
                 }
             }
-            Input::Tick | Input::Begin | Input::Admit(_) | Input::StageEnded { .. } => {}
+            Input::Tick
+            | Input::Begin
+            | Input::Keep
+            | Input::Admit(_)
+            | Input::StageEnded { .. } => {}
         }
         self.judge(step);
     }

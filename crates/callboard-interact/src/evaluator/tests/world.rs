@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::*;
 use crate::evaluator::rules::{Anycast, Edges};
-use crate::evaluator::{Action, Actions, Entry, Evaluator, Flow, Input, Receipt, Signal};
+use crate::evaluator::{Action, Actions, Entry, Evaluator, Flow, Input, Pace, Receipt, Signal};
 use crate::id::Ticket;
 use crate::outcome::Ending;
 use crate::{OperationId, Status};
@@ -59,7 +59,12 @@ impl World {
 
     pub fn pass(&mut self, span: u64) {
         self.now += span;
-        while let Some((_, id)) = self.evaluator.next_due().filter(|it| it.0 <= self.now) {
+        while let Some((_, id)) = [Pace::Free, Pace::Stored]
+            .into_iter()
+            .filter_map(|pace| self.evaluator.next_due(pace))
+            .min()
+            .filter(|it| it.0 <= self.now)
+        {
             self.feed(id, Input::Tick);
         }
     }
@@ -154,7 +159,12 @@ impl World {
             0..8 => self.answer(id, attempt, result(true, false)),
             8..12 => {
                 let signals = [result(false, false), error(true), error(false), Signal::Denied];
-                let other = self.pick([Signal::NoResponders, Signal::Working, Signal::Stopped]);
+                let other = self.pick([
+                    Signal::NoResponders,
+                    Signal::Working,
+                    Signal::Stopped,
+                    Signal::Arrived,
+                ]);
                 let failure = self.pick(signals);
                 let signal = self.pick([failure, other]);
                 self.answer(id, attempt, signal)
