@@ -86,8 +86,11 @@ async fn a_message_that_is_too_large_fails_alone() {
     world.gets_notes(2).await;
 }
 
-#[kind(name = "room", accepts(Novelty, Call<Misshapen>, Call<Misread>))]
+#[kind(name = "room", accepts(Novelty, Call<Misshapen>))]
 struct LaterRoom;
+
+#[kind(name = "room", accepts(Call<Misread>))]
+struct EarlierRoom;
 
 #[message]
 struct Novelty;
@@ -110,7 +113,8 @@ async fn a_message_that_cannot_be_decoded_harms_nothing_else() {
     client.tell(&later, Novelty).await.unwrap();
     client.tell(&id, Brittle).await.unwrap();
     assert_eq!(client.ask(&later, Misshapen(1)).await, Err(Fault::Protocol));
-    assert_eq!(client.ask(&later, Misread::Locate).await, Err(Fault::Internal));
+    let earlier = EarlierRoom::id(id.key());
+    assert_eq!(client.ask(&earlier, Misread::Locate).await, Err(Fault::Internal));
     assert_eq!(world.custody.get(), [undelivered(Fault::Protocol); 2]);
     assert_eq!((host.bad_frames(), &*client.locate(&id).await.node), (3, "a"));
 }
