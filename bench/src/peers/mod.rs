@@ -25,7 +25,7 @@ pub enum Run {
     Package(&'static str),
 }
 
-const BETWEEN_NODES: &[&str] = &["oneway", "request", "request_64"];
+pub const BETWEEN_NODES: &[&str] = &["oneway", "request", "request_64"];
 
 pub const PEERS: [Peer; 9] = [
     Peer::here("callboard", with_callboard::run, &[]),

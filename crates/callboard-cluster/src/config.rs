@@ -19,6 +19,7 @@ pub struct Cluster {
     pub(crate) codec: Codec,
     pub(crate) random: Supplier<u64>,
     pub(crate) uptime: Supplier<Duration>,
+    pub(crate) systems: Arc<dyn Fn(SystemBuilder) -> SystemBuilder + Send + Sync>,
 }
 
 impl Cluster {
@@ -39,6 +40,7 @@ impl Cluster {
             codec: Codec::default(),
             random: Arc::new(|| getrandom::u64().expect("the operating system has randomness")),
             uptime: Arc::new(move || started.elapsed()),
+            systems: Arc::new(|system| system),
         }
     }
 
@@ -48,13 +50,25 @@ impl Cluster {
         Cluster { codec, ..self }
     }
 
+    /// For a simulation: has the last word on the settings of each node's system.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn systems(
+        self,
+        adjust: impl Fn(SystemBuilder) -> SystemBuilder + Send + Sync + 'static,
+    ) -> Self {
+        Cluster { systems: Arc::new(adjust), ..self }
+    }
+
     /// For a simulation: replaces the source of run ids, which must never repeat.
+    #[doc(hidden)]
     #[must_use]
     pub fn randomness(self, random: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
         Cluster { random: Arc::new(random), ..self }
     }
 
     /// For a simulation: replaces the monotonic clock that runs on while the machine is suspended.
+    #[doc(hidden)]
     #[must_use]
     pub fn uptime(self, uptime: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
         Cluster { uptime: Arc::new(uptime), ..self }

@@ -71,7 +71,11 @@ impl<I: Send + Sync + 'static> Gateway<I> {
         self.serve(address, "wss", move |client| tls.accept(client)).await
     }
 
-    /// `axum::serve` would keep a socket that never sends its request for ever.
+    /// Takes one client on a byte stream of any kind, such as a Unix socket, from its upgrade request on.
+    pub fn accept(&self, client: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
+        self.greet(self.router(), async { Ok(client) });
+    }
+
     async fn serve<T, F>(
         &self,
         address: SocketAddr,
@@ -84,27 +88,34 @@ impl<I: Send + Sync + 'static> Gateway<I> {
     {
         let mut socket = TcpListener::bind(address).await?;
         let listener = Listener { address: socket.local_addr()?, scheme };
-        let (node, limits) = (self.setup.node.clone(), self.exchange.limits);
-        let service = TowerToHyperService::new(Router::new().fallback_service(self.route()));
-        spawn_while_serving(node.clone(), async move {
+        let (gateway, router) = (self.clone(), self.router());
+        spawn_while_serving(self.setup.node.clone(), async move {
             loop {
                 // This `accept` outlasts errors such as running out of file descriptors.
                 let (client, _) = axum::serve::Listener::accept(&mut socket).await;
                 let _ = client.set_nodelay(true);
-                let (client, service) = (secure(client), service.clone());
-                let until_upgraded = async move {
-                    let client = TokioIo::new(client.await.ok()?);
-                    http1::Builder::new()
-                        .serve_connection(client, service)
-                        .with_upgrades()
-                        .await
-                        .ok()
-                };
-                let limit = limits.silence.saturating_add(limits.handler);
-                spawn_while_serving(node.clone(), timeout(limit, until_upgraded));
+                gateway.greet(router.clone(), secure(client));
             }
         });
         Ok(listener)
+    }
+
+    fn router(&self) -> Router {
+        Router::new().fallback_service(self.route())
+    }
+
+    /// `axum::serve` would keep a socket that never sends its request for ever.
+    fn greet<T>(&self, router: Router, client: impl Future<Output = io::Result<T>> + Send + 'static)
+    where
+        T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
+        let until_upgraded = async move {
+            let (client, service) =
+                (TokioIo::new(client.await.ok()?), TowerToHyperService::new(router));
+            http1::Builder::new().serve_connection(client, service).with_upgrades().await.ok()
+        };
+        let limit = self.exchange.limits.silence.saturating_add(self.exchange.limits.handler);
+        spawn_while_serving(self.setup.node.clone(), timeout(limit, until_upgraded));
     }
 
     async fn upgrade(

@@ -76,7 +76,11 @@ impl Random {
     pub fn new() -> Self {
         let mut seed = [0; 16];
         getrandom::fill(&mut seed).expect("the operating system has randomness");
-        Random { seed: Secret(u128::from_le_bytes(seed)), drawn: AtomicU64::new(0) }
+        Random::seeded(u128::from_le_bytes(seed))
+    }
+
+    pub fn seeded(seed: u128) -> Self {
+        Random { seed: Secret(seed), drawn: AtomicU64::new(0) }
     }
 
     pub fn next(&self) -> u128 {

@@ -24,6 +24,8 @@ mod typed;
 mod wire;
 
 pub use broker::Broker;
+#[doc(hidden)]
+pub use broker::simulated;
 pub use call::{Interact, Origin};
 pub use coordinator::{Coordinator, CoordinatorBuilder, Operation, ReplySubject};
 pub use deployment::{Drift, Provisioned, Sighting};

@@ -5,6 +5,7 @@
 
 mod actor;
 mod alarms;
+mod beacon;
 mod cell;
 mod clock;
 mod custody;
@@ -18,6 +19,8 @@ mod signal;
 mod system;
 mod waits;
 
+#[doc(hidden)]
+pub use beacon::Beacon;
 pub use clock::{SystemClock, WallClock};
 pub use custody::Leftover;
 pub use handle::{Handle, Slot};

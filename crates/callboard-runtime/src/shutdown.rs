@@ -56,11 +56,11 @@ impl Shared {
     pub(crate) fn end(&self) {
         self.kill();
         self.scheduler.close();
-        self.ended.send_replace(true);
+        self.ended.set(true);
     }
 
     pub(crate) async fn settled(&self) -> Settlement {
-        let _ = self.ended.subscribe().wait_for(|ended| *ended).await;
+        self.ended.until(|ended| ended.then_some(())).await;
         Settlement { forced: self.forced.load(Ordering::Relaxed), leftovers: self.custody.count() }
     }
 }
@@ -70,9 +70,9 @@ impl Shared {
 async fn stop_in_order(youngest_first: Vec<Arc<dyn AnyCell>>) {
     for alike in youngest_first.chunk_by(|a, b| a.name() == b.name()) {
         for actor in alike {
-            let mut progress = actor.progress();
+            let progress = actor.progress();
             actor.order(Order::Stop);
-            let _ = progress.wait_for(|progress| !matches!(progress, Progress::Running)).await;
+            progress.until(|progress| (!matches!(progress, Progress::Running)).then_some(())).await;
         }
         for actor in alike {
             exit_of(&**actor).await;
@@ -81,9 +81,6 @@ async fn stop_in_order(youngest_first: Vec<Arc<dyn AnyCell>>) {
 }
 
 pub(crate) async fn exit_of(actor: &dyn AnyCell) -> Exit {
-    let mut progress = actor.progress();
-    match progress.wait_for(|progress| matches!(progress, Progress::Exited(_))).await.as_deref() {
-        Ok(Progress::Exited(exit)) => exit.clone(),
-        _ => unreachable!("a cell keeps its sender until it has announced the exit"),
-    }
+    let exit = |progress| if let Progress::Exited(exit) = progress { Some(exit) } else { None };
+    actor.progress().until(exit).await
 }

@@ -7,14 +7,13 @@ use std::time::Duration;
 use callboard_behavior::host::Environment;
 use callboard_behavior::{Behavior, Exit, NoResources, Parcel, Reason, Time};
 use futures_util::future::select;
-use tokio::sync::watch;
 
 use crate::alarms::Alarms;
 use crate::clock::Clock;
 use crate::custody::{Custodian, Custody};
 use crate::registry::Registry;
 use crate::scheduler::{self, Scheduler};
-use crate::{Handle, Leftover, Settlement, Slot, SystemClock, WallClock};
+use crate::{Beacon, Handle, Leftover, Settlement, Slot, SystemClock, WallClock};
 
 /// A set of actors, and the workers that run them.
 ///
@@ -38,8 +37,9 @@ pub(crate) struct Shared {
     pub(crate) environment: Option<Environment>,
     pub(crate) mailbox_capacity: u32,
     pub(crate) shutdown_deadline: Duration,
+    pub(crate) uses_threads: bool,
     pub(crate) forced: AtomicBool,
-    pub(crate) ended: watch::Sender<bool>,
+    pub(crate) ended: Beacon<bool>,
 }
 
 impl Shared {
@@ -62,6 +62,7 @@ pub struct SystemBuilder {
     mailbox_capacity: u32,
     max_actors: u32,
     shutdown_deadline: Duration,
+    uses_threads: bool,
     wall_clock: Box<dyn WallClock>,
     custodian: Option<Custodian>,
     gate: Option<Arc<dyn Gate>>,
@@ -85,6 +86,7 @@ impl System {
             mailbox_capacity: 1024,
             max_actors: 1 << 24,
             shutdown_deadline: Duration::from_secs(30),
+            uses_threads: true,
             wall_clock: Box::new(SystemClock),
             custodian: None,
             gate: None,
@@ -227,6 +229,12 @@ impl SystemBuilder {
         SystemBuilder { custodian: Some(Box::new(custodian)), ..self }
     }
 
+    /// For a simulation: runs blocking tasks as it runs the others.
+    #[doc(hidden)]
+    pub fn without_threads(self) -> Self {
+        SystemBuilder { uses_threads: false, ..self }
+    }
+
     /// For the layers above: the gate of every actor, and their environment unless they have one.
     #[doc(hidden)]
     pub fn within(self, gate: Arc<dyn Gate>, environment: Environment) -> Self {
@@ -253,8 +261,9 @@ impl SystemBuilder {
             environment: self.environment,
             mailbox_capacity: self.mailbox_capacity,
             shutdown_deadline: self.shutdown_deadline,
+            uses_threads: self.uses_threads,
             forced: AtomicBool::new(false),
-            ended: watch::Sender::new(false),
+            ended: Beacon::new(false),
         });
         for index in 0..workers {
             let system = EndsWithTask(Arc::clone(&shared));

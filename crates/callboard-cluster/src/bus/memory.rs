@@ -23,8 +23,9 @@ struct Subscription {
 }
 
 impl MemoryBus {
-    /// Returns whether anyone subscribes.
-    fn deliver(&self, message: &BusMessage) -> bool {
+    /// Hands a message to its subscriptions, unchecked. Returns whether there are any.
+    #[doc(hidden)]
+    pub fn deliver(&self, message: &BusMessage) -> bool {
         let mut subscriptions = self.subscriptions.lock();
         subscriptions.retain(|subscription| !subscription.messages.is_closed());
         let mut subscribed = false;

@@ -68,7 +68,7 @@ impl BusMessage {
     }
 
     /// The rules that every bus applies before it publishes.
-    fn check(&self, max_payload: usize) -> Result<(), BusError> {
+    pub fn check(&self, max_payload: usize) -> Result<(), BusError> {
         for subject in [&self.subject].into_iter().chain(&self.reply) {
             check_subject(subject, subject.split('.').all(is_literal))?;
         }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use callboard_behavior::{Behavior, NoResources, Provides};
-use callboard_runtime::SystemBuilder;
+use callboard_runtime::{Beacon, SystemBuilder};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
@@ -54,14 +54,16 @@ impl NodeBuilder {
         let fence = Arc::new(Fence::new(Arc::clone(&cluster.uptime)));
         let inner = Arc::new_cyclic(|me| {
             let surroundings = Surroundings::of_node(WeakNode(me.clone()));
+            let system = (cluster.systems)(system);
             Inner {
                 cluster,
                 run,
                 system: system.within(Arc::clone(&fence) as _, Arc::new(surroundings)).build(),
                 name: name.to_owned(),
                 fence,
-                state: watch::Sender::new(NodeState::Starting),
+                state: Beacon::new(NodeState::Starting),
                 peers: watch::Sender::default(),
+                peers_changed: Default::default(),
                 switchboard: Mutex::new(Switchboard {
                     router: Router::new(run),
                     next_tick: Instant::now(),

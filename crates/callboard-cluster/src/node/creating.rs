@@ -144,10 +144,9 @@ impl Node {
     /// The next Entry Spot in rotation. If there is none it waits for one, unless all are full or
     /// this node is leaving.
     async fn place(&self, kind: &'static str, refusals: &Refusals) -> Result<Place, Fault> {
-        let mut peers = self.peers();
         loop {
-            let hosts: Vec<_> = peers
-                .borrow_and_update()
+            let peers_changed = self.0.peers_changed.notified();
+            let hosts: Vec<_> = (self.0.peers.borrow())
                 .iter()
                 .filter(|peer| !refusals.draining.contains(&peer.run))
                 .filter_map(|peer| Some(Place::new(peer.run, *peer.profile.kinds.get(kind)?)))
@@ -161,7 +160,7 @@ impl Node {
             if self.state() >= NodeState::Draining {
                 return Err(Fault::ShuttingDown);
             }
-            let _ = peers.changed().await;
+            peers_changed.await;
         }
     }
 }

@@ -16,7 +16,7 @@ use std::sync::{Arc, Weak};
 use std::{fmt, mem};
 
 use callboard_behavior::{Fault, Parcel, Reason};
-use callboard_runtime::{Gate, System};
+use callboard_runtime::{Beacon, Gate, System};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -74,8 +74,10 @@ pub(crate) struct Inner {
     pub(crate) system: System,
     name: String,
     fence: Arc<Fence>,
-    state: watch::Sender<NodeState>,
+    state: Beacon<NodeState>,
     peers: watch::Sender<Vec<Peer>>,
+    /// For the node's own tasks, which have to wake in a known order.
+    peers_changed: Notify,
 
     switchboard: Mutex<Switchboard>,
     slots: RwLock<BTreeMap<SlotId, Arc<dyn Occupant>>>,
@@ -118,15 +120,14 @@ impl Node {
 
     /// Where it is in its life.
     pub fn state(&self) -> NodeState {
-        *self.0.state.borrow()
+        self.0.state.get()
     }
 
     /// Waits until it has reached `state` or passed it, and returns where it is.
     ///
     /// `reached(NodeState::Left)` gives [`NodeState::Fenced`] for a node that was fenced.
     pub async fn reached(&self, state: NodeState) -> NodeState {
-        let _ = self.0.state.subscribe().wait_for(|current| *current >= state).await;
-        self.state()
+        self.0.state.until(|current| (current >= state).then_some(current)).await
     }
 
     /// The admissible peers, now and as they change. Watching them sends nothing to any handler.
@@ -160,6 +161,7 @@ impl Node {
         let result = input(router);
         if mem::take(&mut router.peers_changed) {
             self.0.peers.send_replace(router.mesh.admissible().to_vec());
+            self.0.peers_changed.notify_waiters();
         }
         let earlier = router.next_deadline().filter(|deadline| deadline < next_tick);
         *next_tick = earlier.unwrap_or(*next_tick);
@@ -237,11 +239,7 @@ impl Node {
 
     /// Moves on to `state`. Returns `false` if it was already there, or has ended.
     fn enter(&self, state: NodeState) -> bool {
-        self.0.state.send_if_modified(|current| {
-            let advances = *current < state.min(NodeState::Left);
-            *current = if advances { state } else { *current };
-            advances
-        })
+        self.0.state.set_if(state, |current| *current < state.min(NodeState::Left))
     }
 }
 

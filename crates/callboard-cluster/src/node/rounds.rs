@@ -1,6 +1,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tokio::sync::{Notify, watch};
+use callboard_runtime::Beacon;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 /// A job that one task repeats, and that any number of others can ask for and then share.
@@ -8,7 +9,7 @@ use tokio::time::Instant;
 pub(super) struct Rounds {
     wanted: Notify,
     begun: AtomicU64,
-    succeeded: watch::Sender<u64>,
+    succeeded: Beacon<u64>,
 }
 
 impl Rounds {
@@ -20,7 +21,7 @@ impl Rounds {
     pub(super) async fn fresh(&self) {
         let stale = self.begun.load(Ordering::SeqCst);
         self.ask();
-        let _ = self.succeeded.subscribe().wait_for(|round| *round > stale).await;
+        self.succeeded.until(|round| (round > stale).then_some(())).await;
     }
 
     /// Waits until a round is asked for or is due, and returns its number.
@@ -30,6 +31,6 @@ impl Rounds {
     }
 
     pub(super) fn succeed(&self, round: u64) {
-        self.succeeded.send_replace(round);
+        self.succeeded.set(round);
     }
 }

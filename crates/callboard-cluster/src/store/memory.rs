@@ -11,7 +11,7 @@ use super::{Change, Record, Store, StoreError, Table};
 #[derive(Clone, Debug, Default)]
 pub struct MemoryStore(Arc<Mutex<Contents>>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Contents {
     records: BTreeMap<Key, Record>,
     expiries: BTreeMap<Key, Instant>,
@@ -21,6 +21,20 @@ struct Contents {
 type Key = (Table, String);
 
 impl MemoryStore {
+    /// For a simulation: a copy that later writes do not reach.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn snapshot(&self) -> MemoryStore {
+        MemoryStore(Arc::new(Mutex::new(self.0.lock().clone())))
+    }
+
+    /// For a simulation: goes back to a snapshot. Versions go on growing, as they do on Redis.
+    #[doc(hidden)]
+    pub fn restore(&self, snapshot: &MemoryStore) {
+        let (earlier, mut contents) = (snapshot.0.lock().clone(), self.0.lock());
+        *contents = Contents { version: contents.version, ..earlier };
+    }
+
     fn unexpired(&self) -> MutexGuard<'_, Contents> {
         let (mut contents, now) = (self.0.lock(), Instant::now());
         let Contents { records, expiries, .. } = &mut *contents;

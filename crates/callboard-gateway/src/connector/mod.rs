@@ -4,18 +4,17 @@ mod dial;
 mod received;
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use callboard_behavior::{DEFAULT_TIMEOUT, Request};
 use callboard_cluster::Message;
-use futures_util::SinkExt;
-use futures_util::stream::SplitSink;
-use tokio::net::TcpStream;
+use futures_util::{Sink, SinkExt};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, tungstenite};
+use tokio_tungstenite::tungstenite;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use dial::Dial;
@@ -24,9 +23,9 @@ use self::received::Received;
 use crate::ClientError;
 use crate::wire::Outgoing;
 
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 /// The reader empties it when it ends, which drops the socket.
-type SharedSink = Arc<Mutex<Option<SplitSink<Socket, tungstenite::Message>>>>;
+type SharedSink = Arc<Mutex<Option<Outbound>>>;
+type Outbound = Pin<Box<dyn Sink<tungstenite::Message, Error = tungstenite::Error> + Send>>;
 
 /// One connection to a gateway. It answers pings, and keeps pushes until they are waited for.
 ///

@@ -9,7 +9,7 @@ use callboard_contract::Subject;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Clock, Consumer, Incoming, NamedStream, Stored, Streams};
@@ -42,7 +42,7 @@ struct Kept {
 struct Reader {
     filter: Subject,
     unacknowledged: BTreeSet<u64>,
-    arrivals: watch::Sender<()>,
+    arrivals: Arc<Notify>,
 }
 
 impl Shelf {
@@ -84,7 +84,7 @@ impl Reader {
         if self.filter.parse(&kept.message.subject).is_some() {
             self.unacknowledged.insert(sequence);
             kept.readers += 1;
-            self.arrivals.send_replace(());
+            self.arrivals.notify_waiters();
         }
     }
 }
@@ -168,16 +168,17 @@ impl Streams for EmbeddedStreams {
         _batch: usize,
     ) -> Result<BoxStream<'static, Incoming>, BrokerError> {
         let arrivals =
-            self.with(&consumer.stream, |it| it.readers[&consumer.name].arrivals.subscribe())?;
+            self.with(&consumer.stream, |it| Arc::clone(&it.readers[&consumer.name].arrivals))?;
         let start = (Arc::clone(&self.shelves), consumer.clone(), arrivals, 0);
-        let messages = stream::unfold(start, async |(shelves, consumer, mut arrivals, after)| {
+        let messages = stream::unfold(start, async |(shelves, consumer, arrivals, after)| {
             loop {
+                let arrived = Arc::clone(&arrivals).notified_owned();
                 let next = shelves.lock().get(&consumer.stream)?.next(&consumer, after);
                 if let Some(next) = next {
                     let sequence = next.stored.as_ref()?.sequence;
                     return Some((next, (shelves, consumer, arrivals, sequence)));
                 }
-                arrivals.changed().await.ok()?;
+                arrived.await;
             }
         });
         Ok(messages.boxed())

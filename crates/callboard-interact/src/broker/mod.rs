@@ -4,6 +4,8 @@ mod embedded;
 mod inbox;
 pub(crate) mod jetstream;
 mod ordering;
+pub mod simulated;
+#[doc(hidden)]
 mod streams;
 
 use std::fmt;
@@ -60,7 +62,7 @@ impl Broker {
             journal: Arc::new(JetStreamJournal(jetstream.clone())),
             jetstream: Some(jetstream),
             random,
-            clock: Clock::new(),
+            clock: Clock::at(UNIX_EPOCH.elapsed().unwrap_or_default()),
             is_transient: false,
         }
     }
@@ -135,8 +137,8 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    fn new() -> Clock {
-        Clock { started: Instant::now(), date: UNIX_EPOCH.elapsed().unwrap_or_default() }
+    fn at(date: Duration) -> Clock {
+        Clock { started: Instant::now(), date }
     }
 
     pub fn now(&self) -> Millis {

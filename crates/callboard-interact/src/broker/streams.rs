@@ -17,7 +17,7 @@ use crate::evaluator::Millis;
 const COORDINATOR_ACK_WAIT: Duration = Duration::from_secs(2);
 
 #[async_trait]
-pub(crate) trait Streams: Send + Sync + 'static {
+pub trait Streams: Send + Sync + 'static {
     /// Fails unless the stream can be used.
     async fn open(&self, stream: &NamedStream) -> Result<(), BrokerError>;
 
@@ -50,7 +50,7 @@ pub(crate) trait Streams: Send + Sync + 'static {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct NamedStream {
+pub struct NamedStream {
     pub name: Arc<str>,
     pub model: Arc<Stream>,
 }
@@ -70,7 +70,7 @@ impl NamedStream {
 
 /// A durable reader of some subjects of a stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Consumer {
+pub struct Consumer {
     pub stream: Arc<str>,
     pub name: String,
     pub filter: String,
@@ -123,13 +123,13 @@ fn name_for(role: &str, reader: &str, filter: &str) -> String {
 
 /// A message from a subscription or from a consumer.
 #[derive(Clone, Debug)]
-pub(crate) struct Incoming {
+pub struct Incoming {
     pub message: BusMessage,
     pub stored: Option<Stored>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Stored {
+pub struct Stored {
     pub sequence: u64,
     /// Counts its consumer's deliveries, so that a gap shows one that went astray.
     pub serial: u64,

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use callboard_behavior::Failure;
 use callboard_contract::model::PortKind;
 use callboard_contract::{Contract, Domain, Token};
+use futures_util::FutureExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Coordinator, Shared};
@@ -155,9 +156,9 @@ impl CoordinatorBuilder {
         let name = self.checked_name(&plans)?;
         let (executor, context, resumed) =
             Executor::start(self.broker, name, plans, self.max_operations, self.observer).await?;
-        let (halt, halted) = watch::channel(None);
+        let (halt, halted) = oneshot::channel();
         let _executor = AbortOnDropHandle::new(tokio::spawn(executor.run(halt)));
-        Ok(Coordinator(Arc::new(Shared { context, resumed, halted, _executor })))
+        Ok(Coordinator(Arc::new(Shared { context, resumed, halted: halted.shared(), _executor })))
     }
 
     fn checked_name(&self, plans: &Plans) -> Result<Arc<str>, SetupError> {

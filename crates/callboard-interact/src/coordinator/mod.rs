@@ -6,7 +6,9 @@ mod operation;
 use std::fmt;
 use std::sync::Arc;
 
-use tokio::sync::{oneshot, watch};
+use futures_util::{FutureExt, future};
+use tokio::sync::oneshot;
+use tokio::task::unconstrained;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::builder::CoordinatorBuilder;
@@ -24,7 +26,7 @@ pub struct Coordinator(Arc<Shared>);
 struct Shared {
     context: Arc<Context>,
     resumed: Vec<OperationId>,
-    halted: watch::Receiver<Option<Halted>>,
+    halted: future::Shared<oneshot::Receiver<Halted>>,
     _executor: AbortOnDropHandle<()>,
 }
 
@@ -86,12 +88,11 @@ impl Coordinator {
 
     /// Waits until it has stopped, and says why.
     pub async fn halted(&self) -> Halted {
-        _ = self.0.halted.clone().wait_for(Option::is_some).await;
-        self.why_halted()
+        self.0.halted.clone().await.unwrap_or(Halted::Stopped)
     }
 
     fn why_halted(&self) -> Halted {
-        self.0.halted.borrow().unwrap_or(Halted::Stopped)
+        unconstrained(self.halted()).now_or_never().unwrap_or(Halted::Stopped)
     }
 
     fn send(&self, event: Event) {

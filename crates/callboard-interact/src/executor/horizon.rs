@@ -16,14 +16,16 @@ pub(super) struct Horizon {
     read: BTreeMap<usize, Millis>,
     /// How many results of each time are before their policy.
     unjudged: BTreeMap<Millis, usize>,
-    wanted: watch::Sender<Millis>,
+    wanted: Millis,
+    /// One each, since a shared channel would wake them in a random order.
+    sources: Vec<watch::Sender<Millis>>,
 }
 
 impl Horizon {
     /// Adds a source, which is told up to when it has to read.
     pub fn follow(&mut self, source: usize) -> watch::Receiver<Millis> {
         self.read.insert(source, 0);
-        self.wanted.subscribe()
+        self.sources.push_mut(watch::Sender::new(self.wanted)).subscribe()
     }
 
     pub fn advance(&mut self, source: usize, until: Millis) {
@@ -37,12 +39,11 @@ impl Horizon {
     }
 
     /// Has the sources read up to `now`, unless they are already on their way past `due`.
-    pub fn reach_for(&self, due: Millis, now: Millis) {
-        self.wanted.send_if_modified(|wanted| {
-            let is_short = *wanted < due;
-            *wanted = if is_short { now } else { *wanted };
-            is_short
-        });
+    pub fn reach_for(&mut self, due: Millis, now: Millis) {
+        if self.wanted < due {
+            self.wanted = now;
+            self.sources.iter().for_each(|source| _ = source.send(now));
+        }
     }
 
     pub fn hold(&mut self, at: Millis) {

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use futures_util::FutureExt;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use self::admitting::Followers;
@@ -97,7 +97,7 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    pub async fn run(mut self, halted: watch::Sender<Option<Halted>>) {
+    pub async fn run(mut self, halted: oneshot::Sender<Halted>) {
         let clock = self.context.broker.clock;
         let (mut alarm, mut set_for) = (pin!(tokio::time::sleep_until(clock.instant(0))), None);
         let mut events = Vec::new();
@@ -119,11 +119,12 @@ impl Executor {
             }
             let (mut first, may_start_run) = (None, self.may_start_stored_run());
             tokio::select! {
+                biased;
+                () = &mut alarm, if set_for.is_some() => set_for = None,
                 _ = self.events.recv_many(&mut events, EVENTS_IN_A_TURN) => {}
                 Some(next) = self.sources.next(may_start_run), if self.unjudged < MAX_UNJUDGED => {
                     first = Some(next);
                 }
-                () = &mut alarm, if set_for.is_some() => set_for = None,
             }
             self.now = clock.now();
             self.pass_time();
@@ -140,7 +141,7 @@ impl Executor {
         if why == Halted::Stopped {
             self.outbox.finish().await;
         }
-        halted.send_replace(Some(why));
+        _ = halted.send(why);
     }
 
     fn handle(&mut self, event: Event) {
@@ -173,7 +174,7 @@ impl Executor {
     }
 
     /// A stored timer that is due already waits for the horizon instead.
-    fn next_alarm(&self) -> Option<Millis> {
+    fn next_alarm(&mut self) -> Option<Millis> {
         let [free, mut stored] =
             [Pace::Free, Pace::Stored].map(|it| Some(self.evaluator.next_due(it)?.0));
         if let Some(due) = stored.take_if(|due| *due <= self.now) {

@@ -65,6 +65,7 @@ impl Writer {
             }
         };
         tokio::select! {
+            biased;
             () = writing => {}
             () = trimming => {}
         }

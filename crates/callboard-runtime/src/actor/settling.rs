@@ -103,7 +103,7 @@ pub(super) fn launcher<B: Behavior, T: Task, C: Send + 'static>(
             return None;
         }
         let tokio = &actor.system.tokio;
-        if T::BLOCKS {
+        if T::BLOCKS && actor.system.uses_threads {
             // It can be cancelled only while it waits for a thread.
             let runtime = tokio.clone();
             return Some(tokio.spawn_blocking(move || runtime.block_on(run)).abort_handle());

@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use callboard_behavior::port::{Process, Ticket};
 use callboard_behavior::{ActorId, Behavior, Exit};
-use tokio::sync::watch;
 
 use super::Cell;
+use crate::Beacon;
 use crate::signal::{Notice, Order, Signal};
 use crate::waits::{Edge, EdgeKey, Waiter};
 
@@ -21,7 +21,7 @@ pub(crate) trait AnyCell: Process {
     fn retain(&self) -> Arc<dyn AnyCell>;
     fn notify(&self, notice: Notice);
     fn order(&self, order: Order);
-    fn progress(&self) -> watch::Receiver<Progress>;
+    fn progress(&self) -> Arc<Beacon<Progress>>;
 
     fn add_watcher(&self, watcher: Arc<dyn AnyCell>);
     fn remove_watcher(&self, watcher: ActorId);
@@ -69,13 +69,13 @@ impl<B: Behavior> AnyCell for Cell<B> {
         }
     }
 
-    fn progress(&self) -> watch::Receiver<Progress> {
+    fn progress(&self) -> Arc<Beacon<Progress>> {
         let mut inbox = self.inbox.lock();
         if let Some(exit) = &inbox.exit {
-            return watch::channel(Progress::Exited(exit.clone())).1;
+            return Arc::new(Beacon::new(Progress::Exited(exit.clone())));
         }
         let progress = &mut inbox.rare().progress;
-        progress.get_or_insert_with(|| watch::Sender::new(Progress::Running)).subscribe()
+        Arc::clone(progress.get_or_insert_with(|| Arc::new(Beacon::new(Progress::Running))))
     }
 
     fn add_watcher(&self, watcher: Arc<dyn AnyCell>) {

@@ -13,10 +13,10 @@ use std::sync::{Arc, Weak};
 use callboard_behavior::host::Outcome;
 use callboard_behavior::port::Process;
 use callboard_behavior::{ActorId, Behavior, Exit, Fault, Parcel, Reason};
-use tokio::sync::watch;
 
 pub(crate) use erased::{AnyCell, Progress, recognise};
 
+use crate::Beacon;
 use crate::actor::Actor;
 use crate::lock::{Guard, Lock};
 use crate::mailbox::Mailbox;
@@ -54,7 +54,7 @@ struct Rare<B: Behavior> {
     paused_reporters: Vec<Arc<dyn AnyCell>>,
     waits: Waits,
     watchers: BTreeMap<ActorId, Arc<dyn AnyCell>>,
-    progress: Option<watch::Sender<Progress>>,
+    progress: Option<Arc<Beacon<Progress>>>,
 }
 
 impl<B: Behavior> Inbox<B> {
@@ -198,7 +198,7 @@ impl<B: Behavior> Cell<B> {
     pub(crate) fn announce_last_turn(&self) {
         let progress = self.inbox.lock().rare.as_ref().and_then(|rare| rare.progress.clone());
         if let Some(progress) = progress {
-            progress.send_replace(Progress::HadLastTurn);
+            progress.set(Progress::HadLastTurn);
         }
     }
 
@@ -212,7 +212,7 @@ impl<B: Behavior> Cell<B> {
             watcher.notify(Notice::Exited(self.id(), exit.clone()));
         }
         if let Some(progress) = progress {
-            progress.send_replace(Progress::Exited(exit.clone()));
+            progress.set(Progress::Exited(exit.clone()));
         }
     }
 
