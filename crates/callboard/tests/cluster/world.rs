@@ -59,8 +59,8 @@ impl World {
         let store = FaultyStore { disk: self.disk.clone(), ..FaultyStore::default() };
         let (suspended, started) = (Shared::<Duration>::default(), Instant::now());
         let (asleep, custody) = (suspended.clone(), self.custody.clone());
-        self.runs.with(|runs| *runs += 1);
-        let run = self.runs.get().wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let earlier_runs = self.runs.with(|runs| std::mem::replace(runs, *runs + 1));
+        let run = (earlier_runs + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let builder = Cluster::new("test", bus.clone(), store.clone())
             .codec(self.codec)
             .randomness(move || run)
