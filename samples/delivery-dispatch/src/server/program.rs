@@ -1,6 +1,7 @@
 //! Composes the nodes and their public endpoints.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use callboard::cluster::{NodeBuilder, NodeState};
@@ -11,6 +12,7 @@ use tempfile::TempDir;
 
 use super::{courier_actor_node, courier_session, customer_gateway, dispatch, tracking};
 use crate::shared::configuration::{NodeName, ServerOptions, Urls};
+use crate::shared::evidence::Evidence;
 use crate::shared::markers::{Log, Marker};
 
 /// What a role needs to start its node.
@@ -20,7 +22,7 @@ pub struct Host {
     /// The command line.
     pub options: ServerOptions,
     /// The evidence store.
-    pub evidence: PathBuf,
+    pub evidence: Evidence,
     /// Where markers go.
     pub log: Log,
 }
@@ -35,7 +37,7 @@ impl Host {
                 (temporary.path().to_owned(), Some(temporary))
             }
         };
-        Ok((Host { cluster, options, evidence, log }, temporary))
+        Ok((Host { cluster, options, evidence: Evidence::Directory(evidence), log }, temporary))
     }
 
     /// Starts one node, and notes in `urls` where it listens.
@@ -51,29 +53,32 @@ impl Host {
     }
 
     async fn start_role(&self, name: NodeName, node: NodeBuilder, urls: &mut Urls) -> Result<Node> {
-        let listening = |kind, noted: &mut String, (node, url): (Node, String)| {
-            noted.clone_from(&url);
-            self.log.write(&Marker::Listening { kind, url });
-            node
+        let listening = |kind, noted: &mut String, address, url: io::Result<String>| {
+            *noted = url.with_context(|| format!("listening on {address}"))?;
+            self.log.write(&Marker::Listening { kind, url: noted.clone() });
+            anyhow::Ok(())
         };
+        let ServerOptions { http, courier, customer, .. } = self.options;
         let node = match name {
             NodeName::Tracking => tracking::infrastructure::start(node, self).await?,
             NodeName::CourierNode1 | NodeName::CourierNode2 => {
                 courier_actor_node::infrastructure::start(node, self).await?
             }
             NodeName::CustomerGateway => {
-                let started = customer_gateway::infrastructure::start(node, self).await?;
-                listening("customer", &mut urls.customer, started)
+                let (node, gateway) = customer_gateway::infrastructure::start(node, self).await?;
+                let url = gateway.listen_on(customer).await.map(|it| it.url());
+                listening("customer", &mut urls.customer, customer, url).map(|()| node)?
             }
             NodeName::CourierSession => {
-                let started = courier_session::infrastructure::start(node, self).await?;
-                listening("courier", &mut urls.courier, started)
+                let (node, gateway) = courier_session::infrastructure::start(node, self).await?;
+                let url = gateway.listen_on(courier).await.map(|it| it.url());
+                listening("courier", &mut urls.courier, courier, url).map(|()| node)?
             }
-            NodeName::Dispatch => listening(
-                "http",
-                &mut urls.http,
-                dispatch::infrastructure::start(node, self).await?,
-            ),
+            NodeName::Dispatch => {
+                let node = dispatch::infrastructure::start(node, self).await?;
+                let url = dispatch::infrastructure::listen(&node, http).await;
+                listening("http", &mut urls.http, http, url).map(|()| node)?
+            }
         };
         self.log.write(&Marker::Route(name));
         Ok(node)
@@ -162,7 +167,10 @@ impl Embedded {
 
     /// The evidence store.
     pub fn evidence(&self) -> &Path {
-        &self.host.evidence
+        let Evidence::Directory(directory) = &self.host.evidence else {
+            unreachable!("only a simulation has no directory");
+        };
+        directory
     }
 
     /// Waits until a node has ended by itself, and returns its name.

@@ -2,10 +2,12 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
 
 use super::contracts::Name;
 
@@ -46,18 +48,45 @@ pub enum Outcome {
     Stale,
 }
 
+/// Is given the name of a file, and the lines that would be added to it.
+pub type Observer = Arc<dyn Fn(&str, &[u8]) + Send + Sync>;
+
+/// Where the evidence goes.
+#[derive(Clone)]
+pub enum Evidence {
+    /// To files.
+    Directory(PathBuf),
+    /// To a simulation, which has no disk.
+    Observer(Observer),
+}
+
 /// One file of the store, open for appending.
-#[derive(Clone, Debug)]
-pub struct EvidenceFile(Arc<File>);
+#[derive(Clone)]
+pub struct EvidenceFile(Target);
+
+#[derive(Clone)]
+enum Target {
+    Disk(Arc<File>),
+    Observer(&'static str, Observer),
+}
+
+impl Evidence {
+    /// Opens a file, and makes it and its directory if need be.
+    pub fn open(&self, name: &'static str) -> anyhow::Result<EvidenceFile> {
+        Ok(EvidenceFile(match self {
+            Evidence::Observer(observe) => Target::Observer(name, Arc::clone(observe)),
+            Evidence::Directory(directory) => {
+                let open =
+                    |()| OpenOptions::new().create(true).append(true).open(directory.join(name));
+                let file = std::fs::create_dir_all(directory).and_then(open);
+                let context = || format!("opening the evidence in {}", directory.display());
+                Target::Disk(Arc::new(file.with_context(context)?))
+            }
+        }))
+    }
+}
 
 impl EvidenceFile {
-    /// Opens the file, and makes it and its directory if need be.
-    pub fn open(directory: &Path, name: &str) -> io::Result<Self> {
-        std::fs::create_dir_all(directory)?;
-        let file = OpenOptions::new().create(true).append(true).open(directory.join(name))?;
-        Ok(EvidenceFile(Arc::new(file)))
-    }
-
     /// Appends records in one write, so that lines from several writers never mix.
     pub async fn append(&self, records: &[impl Serialize]) -> io::Result<()> {
         let mut lines = Vec::new();
@@ -65,7 +94,10 @@ impl EvidenceFile {
             serde_json::to_writer(&mut lines, record)?;
             lines.push(b'\n');
         }
-        let file = Arc::clone(&self.0);
-        tokio::task::spawn_blocking(move || (&*file).write_all(&lines)).await?
+        match self.0.clone() {
+            Target::Disk(file) => spawn_blocking(move || (&*file).write_all(&lines)).await??,
+            Target::Observer(name, observe) => observe(name, &lines),
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Takes the courier stream, binds each session to its courier's actor, and relays decisions.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use callboard::cluster::NodeBuilder;
 use callboard::gateway::{Bind, ClientError, Gateway, Session};
 use callboard::prelude::*;
@@ -10,18 +10,16 @@ use crate::shared::configuration::Courier;
 use crate::shared::contracts::{BindCourierSessionReq, BindCourierSessionRes, CourierDecisionMsg};
 use crate::shared::markers::{Log, Marker};
 
-/// Starts a CourierSession node, and returns it with the URL of its stream.
-pub async fn start(builder: NodeBuilder, host: &Host) -> Result<(Node, String)> {
-    let (node, log, address) = (builder.start().await?, host.log.clone(), host.options.courier);
+/// Starts a CourierSession node, and returns it with its gateway, which has yet to listen.
+pub async fn start(builder: NodeBuilder, host: &Host) -> Result<(Node, Gateway)> {
+    let (node, log) = (builder.start().await?, host.log.clone());
     // The sample has no accounts: a courier names itself in its bind.
     let gateway = Gateway::anonymous(&node)
         .on_request(move |session, request| bind(session, request, log.clone()))
         .on_send(decide)
         .allow_origins(host.options.origin_rule())
         .build();
-    let listener =
-        gateway.listen_on(address).await.with_context(|| format!("listening on {address}"))?;
-    Ok((node, listener.url()))
+    Ok((node, gateway))
 }
 
 async fn bind(

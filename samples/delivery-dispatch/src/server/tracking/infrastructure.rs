@@ -2,7 +2,7 @@
 
 use std::io;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use callboard::cluster::{IdState, NodeBuilder, NodeState};
 use callboard::prelude::*;
 use tokio::time::{Instant, sleep};
@@ -18,8 +18,7 @@ use crate::shared::markers::{Log, Marker};
 
 /// Starts a Tracking node.
 pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<Node> {
-    let statuses = EvidenceFile::open(&host.evidence, STATUSES)
-        .with_context(|| format!("opening the evidence in {}", host.evidence.display()))?;
+    let statuses = host.evidence.open(STATUSES)?;
     let services = Services { node: builder.node().clone(), statuses, log: host.log.clone() };
     builder.serve_with(Tracking, services, TrackingServer::default);
     Ok(builder.start().await?)

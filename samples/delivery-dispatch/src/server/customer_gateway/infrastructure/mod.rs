@@ -2,7 +2,7 @@
 
 pub mod customer_actor;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::extract::Query;
 use axum::http::request::Parts;
 use callboard::cluster::NodeBuilder;
@@ -18,10 +18,9 @@ use crate::shared::contracts::{
 };
 use crate::shared::markers::{Log, Marker};
 
-/// Starts a CustomerGateway node, and returns it with the URL of its stream.
-pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, String)> {
-    let (log, address, idle_time) =
-        (host.log.clone(), host.options.customer, host.options.idle_time());
+/// Starts a CustomerGateway node, and returns it with its gateway, which has yet to listen.
+pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, Gateway<Name>)> {
+    let (log, idle_time) = (host.log.clone(), host.options.idle_time());
     builder
         .host_with(Customer, log.clone(), move |_| Ok(CustomerActor::new(idle_time)))
         .idle_after(RETENTION);
@@ -31,9 +30,7 @@ pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, Strin
         .on_request(move |session, request| subscribe(session, request, log.clone()))
         .allow_origins(host.options.origin_rule())
         .build();
-    let listener =
-        gateway.listen_on(address).await.with_context(|| format!("listening on {address}"))?;
-    Ok((node, listener.url()))
+    Ok((node, gateway))
 }
 
 /// The sample has no accounts: a customer names itself in `?customerId=`.

@@ -21,7 +21,7 @@ use crate::shared::contracts::{
 };
 
 /// Serves the API until the node stops Serving, and returns its URL.
-pub(super) async fn listen(node: &Node, address: SocketAddr) -> io::Result<String> {
+pub async fn listen(node: &Node, address: SocketAddr) -> io::Result<String> {
     let socket = TcpListener::bind(address).await?;
     let url = format!("http://{}", socket.local_addr()?);
     let unknown = || ClientError::new(ErrorCode::UnknownType, "the API is POST /deliveries");

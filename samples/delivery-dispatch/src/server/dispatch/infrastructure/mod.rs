@@ -6,25 +6,25 @@ mod publish;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use callboard::cluster::{NodeBuilder, NodeState};
 use callboard::prelude::*;
 
+pub use http::listen;
 pub use publish::Services;
 
 use self::channel::DispatchServer;
 use super::application::DispatchWorker;
 use crate::server::program::Host;
 use crate::shared::configuration::{Courier, Delivery, Dispatch, ServerOptions};
-use crate::shared::evidence::{ATTEMPTS, EvidenceFile};
+use crate::shared::evidence::ATTEMPTS;
 use crate::shared::markers::{Log, Marker};
 
-/// Starts a Dispatch node, and returns it with the URL of its HTTP API.
-pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, String)> {
-    let attempts = EvidenceFile::open(&host.evidence, ATTEMPTS)
-        .with_context(|| format!("opening the evidence in {}", host.evidence.display()))?;
+/// Starts a Dispatch node. [`listen`] then gives it its HTTP API.
+pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<Node> {
+    let attempts = host.evidence.open(ATTEMPTS)?;
     let services = Services { node: builder.node().clone(), attempts, log: host.log.clone() };
-    let ServerOptions { couriers, offer_deadline, http, .. } = host.options.clone();
+    let ServerOptions { couriers, offer_deadline, .. } = host.options.clone();
 
     builder.serve_with(Dispatch, builder.node().clone(), || DispatchServer);
     builder.host_with(Delivery, services, move |entry| {
@@ -33,8 +33,7 @@ pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, Strin
     let node = builder.start().await?;
 
     tokio::spawn(announce_courier_nodes(node.clone(), host.log.clone()));
-    let url = http::listen(&node, http).await.with_context(|| format!("listening on {http}"))?;
-    Ok((node, url))
+    Ok(node)
 }
 
 /// Readiness is passive: this watches what the node already knows, and sends nothing.
