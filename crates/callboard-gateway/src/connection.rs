@@ -1,5 +1,6 @@
 //! One connection's task: it reads and handles frames in order, while it writes the outbox.
 
+use std::convert::Infallible;
 use std::error::Error;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
@@ -9,15 +10,17 @@ use axum::extract::ws::{CloseFrame, Message};
 use callboard_behavior::Fault;
 use callboard_cluster::NodeState;
 use callboard_cluster::session::Stay;
-use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt, stream};
+use futures_util::future::poll_immediate;
+use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt, TryFutureExt, stream};
 use serde_json::Number;
 use tokio::task::coop::consume_budget;
 use tokio::task::yield_now;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Error as SocketError;
 
 use crate::line::{Line, OpenLine};
-use crate::outbox::Outbox;
+use crate::outbox::{Batch, Outbox};
+use crate::when_woken::when_woken;
 use crate::{ClientError, CloseCode, ErrorCode, Gateway, Limits, Session, wire};
 
 /// How long a closing connection waits for its running handler.
@@ -66,22 +69,32 @@ impl<I: Send + Sync + 'static> Connection<I> {
             let ending = self.converse(&mut sink, &mut stream).await;
             self.part(ending, sink, stream).await;
         };
-        let holds_up_a_leave = async {
+        let holds_up_a_leave = pin!(async {
             self.line().closing().await;
             self.session.node().reached(NodeState::Draining).await;
             sleep(3 * GRACE).await;
-        };
+        });
         tokio::select! {
             biased;
             () = whole_life => {}
-            () = holds_up_a_leave => {}
+            () = when_woken(holds_up_a_leave) => {}
         }
     }
 
     /// Reads and writes until one side has sent its close, or cannot.
     async fn converse(&self, sink: &mut impl Outbound, stream: &mut impl Inbound) -> Ending {
         let mut writing = pin!(self.write(sink));
-        let mut reading = pin!(self.read(stream).inspect(|_| self.session.end_bindings()));
+        let reading = pin!(async {
+            let ending = tokio::select! {
+                biased;
+                ending = self.read(stream) => ending,
+                never = self.keep_pinging() => match never {},
+            };
+            self.session.end_bindings();
+            ending
+        });
+        // A push concerns only the writer.
+        let mut reading = pin!(when_woken(reading));
         tokio::select! {
             biased;
             ending = &mut reading => match ending {
@@ -194,31 +207,44 @@ impl<I: Send + Sync + 'static> Connection<I> {
         }
     }
 
+    async fn keep_pinging(&self) -> Infallible {
+        loop {
+            sleep(self.limits().silence / 3).await;
+            self.line().update(Outbox::ping);
+        }
+    }
+
     /// Ends once the close has been written.
     async fn write(&self, sink: &mut impl Outbound) -> Result<(), Unwritable> {
-        let Limits { silence, write_stall, .. } = *self.limits();
-        let mut last_ping = Instant::now();
         loop {
-            let until_ping = (silence / 3).saturating_sub(last_ping.elapsed());
-            let frames = match timeout(until_ping, self.line().next_write()).await {
-                Ok(Ok(frames)) => frames,
-                Ok(Err(code)) => {
-                    let close = CloseFrame { code: code as u16, reason: code.reason().into() };
-                    let sent = timeout(write_stall, sink.send(Message::Close(Some(close)))).await;
-                    return sent.ok().and_then(Result::ok).ok_or(Unwritable);
-                }
-                Err(_) => Vec::new(),
+            let Batch { ping, frames } = match self.line().next_write().await {
+                Ok(batch) => batch,
+                Err(code) => return self.write_close(sink, code).await,
             };
-            let ping = (last_ping.elapsed() >= silence / 3).then(|| {
-                last_ping = Instant::now();
-                Message::Ping(<_>::default())
-            });
+            let ping = ping.then(|| Message::Ping(<_>::default()));
             let messages = ping.into_iter().chain(frames.into_iter().map(Message::text));
-            match timeout(write_stall, sink.send_all(&mut stream::iter(messages.map(Ok)))).await {
-                Ok(written) => written.map_err(|_| Unwritable)?,
+            let mut messages = stream::iter(messages.map(Ok));
+            let mut writing = sink.send_all(&mut messages).map_err(|_| Unwritable);
+            // Nearly every write ends at once, and so needs no timer.
+            let written = match poll_immediate(&mut writing).await {
+                Some(written) => Ok(written),
+                None => timeout(self.limits().write_stall, writing).await,
+            };
+            match written {
+                Ok(written) => written?,
                 Err(_) => self.line().close(CloseCode::TooSlow),
             }
         }
+    }
+
+    async fn write_close(
+        &self,
+        sink: &mut impl Outbound,
+        code: CloseCode,
+    ) -> Result<(), Unwritable> {
+        let close = CloseFrame { code: code as u16, reason: code.reason().into() };
+        let sent = timeout(self.limits().write_stall, sink.send(Message::Close(Some(close)))).await;
+        sent.ok().and_then(Result::ok).ok_or(Unwritable)
     }
 }
 

@@ -9,6 +9,8 @@ mod line;
 mod listener;
 mod outbox;
 mod session;
+mod socket;
+mod when_woken;
 mod wire;
 
 pub use builder::{Gateway, GatewayBuilder, Limits};

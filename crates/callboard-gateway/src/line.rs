@@ -1,16 +1,19 @@
 //! What the cluster and a connection's task share, and the limits that all connections share.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::task::Poll;
 
 use callboard_behavior::Fault;
 use callboard_cluster::session::{GoneActor, Interruption, Sink};
+use futures_util::task::AtomicWaker;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 
-use crate::outbox::{Next, Outbox};
+use crate::outbox::{Batch, Next, Outbox};
 use crate::wire::Outgoing;
 use crate::{CloseCode, Limits};
 
@@ -79,7 +82,7 @@ pub(crate) struct Line {
     exchange: Arc<Exchange>,
     outbox: Mutex<Outbox>,
     gone: Mutex<VecDeque<GoneActor>>,
-    writer: Notify,
+    writer: AtomicWaker,
     reader: Notify,
 }
 
@@ -98,7 +101,7 @@ impl Line {
             }
             outbox.closing()
         });
-        self.writer.notify_one();
+        self.writer.wake();
         if closing.is_some() {
             self.reader.notify_waiters();
         }
@@ -117,14 +120,15 @@ impl Line {
     }
 
     /// Waits for frames to write, or for the code with which to close.
-    pub(crate) async fn next_write(&self) -> Result<Vec<String>, CloseCode> {
-        loop {
+    pub(crate) fn next_write(&self) -> impl Future<Output = Result<Batch, CloseCode>> {
+        poll_fn(|context| {
+            self.writer.register(context.waker());
             match self.account(|outbox| outbox.next(WRITE_BATCH)) {
-                Next::Write(frames) => return Ok(frames),
-                Next::Close(code) => return Err(code),
-                Next::Wait => self.writer.notified().await,
+                Next::Write(batch) => Poll::Ready(Ok(batch)),
+                Next::Close(code) => Poll::Ready(Err(code)),
+                Next::Wait => Poll::Pending,
             }
-        }
+        })
     }
 
     pub(crate) fn is_closing(&self) -> bool {

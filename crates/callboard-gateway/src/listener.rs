@@ -4,7 +4,8 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use axum::Router;
-use axum::extract::WebSocketUpgrade;
+use axum::body::Body;
+use axum::extract::Request;
 use axum::http::header::ORIGIN;
 use axum::http::request::Parts;
 use axum::response::Response;
@@ -16,12 +17,11 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
 use crate::connection::guarded;
-use crate::{ClientError, Gateway};
-
-/// Most clients are idle most of the time, so each gets a small buffer.
-const READ_BUFFER: usize = 4096;
+use crate::socket::Socket;
+use crate::{ClientError, Gateway, wire};
 
 /// A socket on which a gateway takes clients, at any path, until its node stops Serving.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl<I: Send + Sync + 'static> Gateway<I> {
     /// The gateway as a route, to mount on the application's own router.
     pub fn route<S: Clone + Send + Sync + 'static>(&self) -> MethodRouter<S> {
         let gateway = self.clone();
-        get(move |request: Parts, upgrade: WebSocketUpgrade| gateway.upgrade(request, upgrade))
+        get(move |request: Request| gateway.upgrade(request))
     }
 
     /// Listens on loopback. Port 0 picks a free one.
@@ -118,16 +118,17 @@ impl<I: Send + Sync + 'static> Gateway<I> {
         spawn_while_serving(self.setup.node.clone(), timeout(limit, until_upgraded));
     }
 
-    async fn upgrade(
-        self,
-        request: Parts,
-        upgrade: WebSocketUpgrade,
-    ) -> Result<Response, ClientError> {
-        let limits = self.exchange.limits;
-        let connection = self.admit(guarded(limits.handler, self.identify(request)).await?)?;
-        let upgrade =
-            upgrade.max_message_size(limits.frame_bytes).max_frame_size(limits.frame_bytes);
-        Ok(upgrade.read_buffer_size(READ_BUFFER).on_upgrade(|socket| connection.run(socket)))
+    async fn upgrade(self, mut request: Request) -> Result<Response, ClientError> {
+        let response = create_response_with_body(&request, Body::empty)
+            .map_err(|error| wire::bad(format_args!("not a WebSocket upgrade: {error}")))?;
+        let (upgrade, limits) = (hyper::upgrade::on(&mut request), self.exchange.limits);
+        let identity = guarded(limits.handler, self.identify(request.into_parts().0)).await?;
+        let connection = self.admit(identity)?;
+        tokio::spawn(async move {
+            let Ok(io) = upgrade.await else { return };
+            connection.run(Socket::new(TokioIo::new(io), limits.frame_bytes)).await;
+        });
+        Ok(response)
     }
 
     async fn identify(&self, request: Parts) -> Result<I, ClientError> {

@@ -13,6 +13,7 @@ pub(crate) struct Outbox {
     bytes: usize,
     /// The part of `bytes` that stands for pongs.
     pongs: usize,
+    ping_is_due: bool,
     handling: bool,
     /// Where the running handler's response belongs: at the place of the last answer that it got
     /// from an actor. Pushes that came after that answer wait behind it.
@@ -20,8 +21,14 @@ pub(crate) struct Outbox {
     closing: Option<CloseCode>,
 }
 
+/// What goes to the socket in one write. It may be empty, to flush a pong.
+pub(crate) struct Batch {
+    pub(crate) ping: bool,
+    pub(crate) frames: Vec<String>,
+}
+
 pub(crate) enum Next {
-    Write(Vec<String>),
+    Write(Batch),
     Close(CloseCode),
     Wait,
 }
@@ -52,6 +59,11 @@ impl Outbox {
             self.pongs += payload + OVERHEAD;
             self.bytes += payload + OVERHEAD;
         }
+    }
+
+    /// A ping goes ahead of the frames that wait.
+    pub(crate) fn ping(&mut self) {
+        self.ping_is_due = self.closing.is_none();
     }
 
     pub(crate) fn begin_handler(&mut self) {
@@ -94,8 +106,11 @@ impl Outbox {
         if self.frames.is_empty() {
             self.frames.shrink_to(16);
         }
+        let ping = std::mem::take(&mut self.ping_is_due);
         match self.closing {
-            _ if !batch.is_empty() || pongs > 0 => Next::Write(batch),
+            _ if ping || pongs > 0 || !batch.is_empty() => {
+                Next::Write(Batch { ping, frames: batch })
+            }
             Some(code) if !self.handling => Next::Close(code),
             _ => Next::Wait,
         }
@@ -110,7 +125,7 @@ mod tests {
     use super::*;
 
     fn written(outbox: &mut Outbox) -> Vec<String> {
-        if let Next::Write(frames) = outbox.next(usize::MAX) { frames } else { Vec::new() }
+        if let Next::Write(batch) = outbox.next(usize::MAX) { batch.frames } else { Vec::new() }
     }
 
     #[test]
@@ -167,7 +182,7 @@ mod tests {
                     }
                     outbox.owe_pong(step);
                     match outbox.next(budgets.next().unwrap()) {
-                        Next::Write(frames) => seen.extend(frames),
+                        Next::Write(batch) => seen.extend(batch.frames),
                         Next::Close(_) => panic!("closed while a handler could still respond"),
                         Next::Wait => {}
                     }

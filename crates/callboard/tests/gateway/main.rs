@@ -5,6 +5,7 @@ mod bindings;
 mod closing;
 mod connector;
 mod frames;
+mod memory;
 mod ordering;
 mod raw_client;
 mod rig;
