@@ -7,6 +7,7 @@ mod calls;
 mod cycles;
 mod names;
 mod plan;
+mod protocols;
 mod rules;
 mod rust;
 mod rust_calls;

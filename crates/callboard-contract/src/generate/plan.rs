@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::addresses::Address;
 use super::calls::Calls;
+use super::protocols::{Protocol, wire_name};
 use super::rules::Rules;
 use super::types::Planner;
 use crate::model::Contract;
@@ -18,6 +19,7 @@ pub(super) struct Plan {
     pub definitions: Vec<Definition>,
     pub addresses: Vec<Address>,
     pub calls: Calls,
+    pub protocols: Vec<Protocol>,
     /// The definitions that are a message's payload.
     pub messages: IndexMap<usize, Wire>,
     pub payload_types: IndexMap<(String, String), String>,
@@ -107,8 +109,7 @@ impl Plan {
                 definition.description =
                     definition.description.take().or(message.description.clone());
                 payload_types.insert((channel.clone(), key.clone()), definition.name.clone());
-                let name =
-                    contract.node(message.id).text_at("name").unwrap_or(&message.name).to_owned();
+                let name = wire_name(contract, message);
                 messages.entry(index).or_insert(Wire { name, reply: None });
             }
         }
@@ -131,6 +132,7 @@ impl Plan {
             planner.declare(schema, &name);
         }
         let mut calls = Calls::declare(contract, &mut planner);
+        let protocols = Protocol::all(contract, &mut planner);
         planner.finish();
         let addresses = Address::all(contract, &mut planner);
         calls.add_values(contract, &mut planner);
@@ -148,7 +150,8 @@ impl Plan {
         if planner.found.has_errors() {
             return Err(Report::new(&contract.tree, planner.found));
         }
-        Ok(Plan { definitions: planner.definitions, addresses, calls, messages, payload_types })
+        let definitions = planner.definitions;
+        Ok(Plan { definitions, addresses, calls, protocols, messages, payload_types })
     }
 }
 

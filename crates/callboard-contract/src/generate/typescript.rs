@@ -1,11 +1,13 @@
 //! Prints a plan as TypeScript.
 
 use heck::ToLowerCamelCase;
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::BANNER;
 use super::addresses::Address;
 use super::plan::{Body, Definition, Field, Others, Plan, Type};
+use super::protocols::Protocol;
 use crate::subject::Domain;
 use crate::text::one_line;
 
@@ -33,6 +35,7 @@ pub(super) fn print(plan: &Plan) -> String {
     let mut blocks = vec![format!("{BANNER}\n")];
     blocks.extend(plan.definitions.iter().map(|it| definition(plan, it)));
     blocks.extend(plan.addresses.iter().map(|it| address(plan, it)));
+    blocks.extend(plan.protocols.iter().map(|it| protocol(plan, it)));
     if blocks.len() == 1 {
         blocks.push("export {};\n".to_owned());
     }
@@ -147,6 +150,33 @@ fn members(plan: &Plan, fields: &[Field], others: &Others) -> String {
         ""
     };
     fields.iter().map(member).collect::<String>() + index
+}
+
+fn protocol(plan: &Plan, protocol: &Protocol) -> String {
+    let requests = protocol.requests.iter().map(|(name, (body, replies))| {
+        let reply = match replies.as_slice() {
+            [] => "unknown".to_owned(),
+            replies => join(replies.iter().map(|of| type_of(plan, of)), " | "),
+        };
+        format!("    {}: {{ body: {}; reply: {reply} }};\n", key(name), type_of(plan, body))
+    });
+    let one_way = |messages: &IndexMap<String, Type>| -> String {
+        messages
+            .iter()
+            .map(|(name, of)| format!("    {}: {};\n", key(name), type_of(plan, of)))
+            .collect()
+    };
+    let groups = [
+        ("requests", requests.collect()),
+        ("sends", one_way(&protocol.sends)),
+        ("pushes", one_way(&protocol.pushes)),
+    ];
+    let groups = groups.map(|(group, members)| match members.as_str() {
+        "" => format!("  {group}: object;\n"),
+        _ => format!("  {group}: {{\n{members}  }};\n"),
+    });
+    let doc = comment(protocol.description.as_deref(), "");
+    format!("{doc}export interface {} {{\n{}}}\n", protocol.name, groups.concat())
 }
 
 fn address(plan: &Plan, address: &Address) -> String {

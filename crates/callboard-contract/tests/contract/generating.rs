@@ -26,6 +26,47 @@ fn a_message_has_one_type_and_two_schemas_have_two() {
 }
 
 #[test]
+fn a_websocket_channel_gets_a_protocol_under_its_messages_wire_names() {
+    let contract = valid(&document(
+        "channels:
+  plain: { messages: { note: { payload: { type: string } } } }
+  rooms:
+    bindings: { ws: {} }
+    messages:
+      join: { name: chat.Join, payload: { type: string } }
+      joined: { payload: { type: integer } }
+      full: { payload: { type: boolean } }
+      anything: {}
+operations:
+  join:
+    action: receive
+    channel: { $ref: '#/channels/rooms' }
+    messages: [{ $ref: '#/channels/rooms/messages/join' }]
+    reply:
+      channel: { $ref: '#/channels/rooms' }
+      messages:
+        - $ref: '#/channels/rooms/messages/joined'
+        - $ref: '#/channels/rooms/messages/full'
+  tell:
+    action: send
+    channel: { $ref: '#/channels/rooms' }
+    messages: [{ $ref: '#/channels/rooms/messages/anything' }]",
+    ));
+    let code = contract.generate(Target::TypeScript).unwrap().text;
+    let expected = r#"export interface RoomsProtocol {
+  requests: {
+    "chat.Join": { body: Join; reply: Joined | Full };
+  };
+  sends: object;
+  pushes: {
+    anything: unknown;
+  };
+}
+"#;
+    assert!(code.ends_with(expected) && !code.contains("PlainProtocol"), "{code}");
+}
+
+#[test]
 fn the_same_contract_gives_the_same_code() {
     for target in [Target::Rust, Target::TypeScript] {
         assert_eq!(example("awkward").generate(target), example("awkward").generate(target));
