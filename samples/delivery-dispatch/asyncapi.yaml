@@ -17,6 +17,7 @@ channels:
   customers:
     address: null
     description: A customer's WebSocket.
+    bindings: { ws: {} }
     messages:
       SubscribeDeliveryReq: { $ref: '#/components/messages/SubscribeDeliveryReq' }
       SubscribeDeliveryRes: { $ref: '#/components/messages/SubscribeDeliveryRes' }
@@ -24,6 +25,7 @@ channels:
   couriers:
     address: null
     description: A courier's WebSocket.
+    bindings: { ws: {} }
     messages:
       BindCourierSessionReq: { $ref: '#/components/messages/BindCourierSessionReq' }
       BindCourierSessionRes: { $ref: '#/components/messages/BindCourierSessionRes' }

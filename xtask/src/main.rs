@@ -1,6 +1,7 @@
 //! The project's own commands: `cargo xtask --help`.
 
 mod contracts;
+mod typescript;
 
 use anyhow::Result;
 use clap::Parser;
@@ -13,6 +14,8 @@ enum Task {
     Test,
     /// Run the linters alone
     Lint,
+    /// Lint and test the TypeScript client, and the sample's self-check and page
+    TestTypescript,
     /// Time `callboard check` and the official AsyncAPI parser
     BenchContracts,
     /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
@@ -28,6 +31,7 @@ fn main() -> Result<()> {
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
         Task::Test => lint(&shell).and_then(|()| test(&shell)),
+        Task::TestTypescript => typescript::lint(&shell).and_then(|()| typescript::test(&shell)),
         Task::BenchContracts => contracts::bench(&shell),
         Task::Lint => lint(&shell),
         Task::Bench { arguments } => {
@@ -40,6 +44,7 @@ fn main() -> Result<()> {
 fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo fmt --all --check --manifest-path bench/Cargo.toml").run()?;
+    typescript::lint(shell)?;
     cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
         .run()?;
     // The peers apart, because together they would switch on each other's features.
@@ -58,6 +63,7 @@ fn test(shell: &Shell) -> Result<()> {
     // The longest tests wait for leases to run out, so more of them can run than there are cores.
     cmd!(shell, "cargo test {everything...} --all-targets -- --test-threads 4").run()?;
     cmd!(shell, "cargo test {everything...} --doc").run()?;
+    typescript::test(shell)?;
 
     // Each example checks its own result.
     cmd!(shell, "cargo build {everything...} --examples").run()?;

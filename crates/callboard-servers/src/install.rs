@@ -1,5 +1,5 @@
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::Program;
@@ -29,24 +29,24 @@ const MANAGERS: [Manager; 4] = [
     Manager { name: "brew", install: &["install"], redis: "redis", needs_root: false },
 ];
 
+const BROWSERS: [&str; 4] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+];
+
 /// Installs each server that is not on the path with the system's package manager.
 ///
 /// It says so first, on standard error, and leaves no service running or enabled.
 pub fn install_missing() -> io::Result<()> {
     for program in [Program::Nats, Program::Redis].into_iter().filter(|it| it.find().is_none()) {
         let name = program.name();
-        let manager = MANAGERS.iter().find(|manager| which::which(manager.name).is_ok());
-        let manager = manager
-            .ok_or_else(|| io::Error::other(format!("install {name}, and put it on the path")))?;
-        eprintln!("{name} is not on the path, so it will now be installed with {}.", manager.name);
-
+        let manager = Manager::announced_for(name)?;
         let package = if program == Program::Redis { manager.redis } else { name };
-        let is_debian = manager.name == "apt-get";
-        if is_debian {
-            manager.run(manager.name, &["update"])?;
-        }
-        manager.run(manager.name, &[manager.install, &[package]].concat())?;
+        manager.install(package)?;
         // Debian alone starts what it installs.
+        let is_debian = manager.name == "apt-get";
         if is_debian && Path::new("/run/systemd/system").exists() {
             manager.run("systemctl", &["disable", "--now", package])?;
         } else if is_debian && Path::new("/etc/init.d").join(package).exists() {
@@ -57,7 +57,34 @@ pub fn install_missing() -> io::Result<()> {
     Ok(())
 }
 
+/// The browser that `CHROMIUM` names, or else Chromium or Chrome, which is installed if need be.
+pub fn install_chromium() -> io::Result<PathBuf> {
+    if let Some(chosen) = std::env::var_os("CHROMIUM") {
+        return Ok(chosen.into());
+    }
+    let find = || BROWSERS.iter().find_map(|name| which::which(name).ok());
+    if find().is_none() {
+        Manager::announced_for("chromium")?.install("chromium")?;
+    }
+    find().ok_or_else(|| io::Error::other("set CHROMIUM to the path of Chromium or Chrome"))
+}
+
 impl Manager {
+    fn announced_for(name: &str) -> io::Result<&'static Manager> {
+        let manager = MANAGERS.iter().find(|manager| which::which(manager.name).is_ok());
+        let manager = manager
+            .ok_or_else(|| io::Error::other(format!("install {name}, and put it on the path")))?;
+        eprintln!("{name} is not on the path, so it will now be installed with {}.", manager.name);
+        Ok(manager)
+    }
+
+    fn install(&self, package: &str) -> io::Result<()> {
+        if self.name == "apt-get" {
+            self.run(self.name, &["update"])?;
+        }
+        self.run(self.name, &[self.install, &[package]].concat())
+    }
+
     fn run(&self, program: &str, arguments: &[&str]) -> io::Result<()> {
         let sudo = (self.needs_root && !is_root()?).then_some("sudo");
         let words: Vec<_> = sudo.iter().chain([&program]).chain(arguments).copied().collect();

@@ -28,7 +28,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run all six nodes in this process, until Ctrl-C or SIGTERM
+    /// Run all six nodes in this process, with a page to try them, until Ctrl-C or SIGTERM
     Serve(ServerOptions),
     /// Run one of the six nodes in a cluster on NATS, until Ctrl-C or SIGTERM
     Node(NodeOptions),
@@ -64,6 +64,7 @@ async fn serve(options: ServerOptions) -> Result<()> {
     let stop = stop_signal()?;
     let server = Embedded::start(options, Log::standard_output()).await?;
     eprintln!("The evidence is in {}", server.evidence().display());
+    eprintln!("Open {}/ to play the customer and the couriers", server.open_page()?);
     tokio::select! {
         () = stop => server.shut_down().await,
         node = server.fenced() => bail!("{node} lost its lease"),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use callboard_contract::{Contract, Target};
+use callboard_servers::NodeTools;
 use serde_json::{Value, json};
 
 use crate::in_crate;
@@ -65,9 +66,7 @@ impl Project {
         project.write("src/lib.rs", &library);
         project.write("src/all.ts", &index);
         project.copy("../../Cargo.lock", "Cargo.lock");
-        for file in ["package.json", "package-lock.json"] {
-            project.copy(&format!("tests/toolchain/{file}"), file);
-        }
+        NodeTools::install(&in_crate("../..")).unwrap().lend_to(&project.folder).unwrap();
         project.copy("tests/toolchain/eslint.config.js", "eslint.config.js");
         project.copy("tests/toolchain/tsconfig.json", "src/tsconfig.json");
         project
@@ -90,7 +89,6 @@ impl Project {
         let input = "let text = std::fs::read_to_string(\"sent.jsonl\").unwrap();\nlet mut lines = text.lines();";
         self.write("src/bin/relay.rs", &format!("{RELAY}\nfn main() {{\n{input}\n{calls}}}\n"));
         self.write_typed("src/send.ts", self.samples.iter().map(|(_, value)| value));
-        self.run("npm ci --ignore-scripts --no-audit --prefer-offline");
         self.run("npx tsc --project src");
         self.write("sent.jsonl", &self.run("node src/built/send.js"));
         self.run("cargo clippy --quiet -- -D warnings");

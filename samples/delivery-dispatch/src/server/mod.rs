@@ -4,5 +4,6 @@ pub mod courier_actor_node;
 pub mod courier_session;
 pub mod customer_gateway;
 pub mod dispatch;
+pub mod page;
 pub mod program;
 pub mod tracking;

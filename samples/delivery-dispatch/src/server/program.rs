@@ -10,6 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use futures_util::future::select_all;
 use tempfile::TempDir;
 
+use super::page::Page;
 use super::{courier_actor_node, courier_session, customer_gateway, dispatch, tracking};
 use crate::shared::configuration::{NodeName, ServerOptions, Urls};
 use crate::shared::evidence::Evidence;
@@ -25,6 +26,8 @@ pub struct Host {
     pub evidence: Evidence,
     /// Where markers go.
     pub log: Log,
+    /// The page, which only `serve` opens.
+    pub page: Page,
 }
 
 impl Host {
@@ -37,7 +40,14 @@ impl Host {
                 (temporary.path().to_owned(), Some(temporary))
             }
         };
-        Ok((Host { cluster, options, evidence: Evidence::Directory(evidence), log }, temporary))
+        let evidence = Evidence::Directory(evidence);
+        Ok((Host { cluster, options, evidence, log, page: Page::default() }, temporary))
+    }
+
+    /// The rule for a browser's `Origin`: the page's own, and those of `--allow-origin`.
+    pub fn origin_rule(&self) -> impl Fn(&str) -> bool + use<> {
+        let (page, is_listed) = (self.page.clone(), self.options.origin_rule());
+        move |origin| page.origin() == Some(origin) || is_listed(origin)
     }
 
     /// Starts one node, and notes in `urls` where it listens.
@@ -76,7 +86,7 @@ impl Host {
             }
             NodeName::Dispatch => {
                 let node = dispatch::infrastructure::start(node, self).await?;
-                let url = dispatch::infrastructure::listen(&node, http).await;
+                let url = dispatch::infrastructure::listen(&node, http, &self.page).await;
                 listening("http", &mut urls.http, http, url).map(|()| node)?
             }
         };
@@ -163,6 +173,11 @@ impl Embedded {
     /// Where the listeners are.
     pub fn urls(&self) -> &Urls {
         &self.urls
+    }
+
+    /// Serves the page from now on, and returns its address.
+    pub fn open_page(&self) -> Result<&str> {
+        self.host.page.open(&self.urls, &self.host.options)
     }
 
     /// The evidence store.

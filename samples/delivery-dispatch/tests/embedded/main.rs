@@ -6,5 +6,7 @@ mod executable;
 mod folds;
 mod http_api;
 mod lifetimes;
+mod page;
 mod self_check;
+mod typescript;
 mod world;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use callboard::cluster::bus::{NatsBus, async_nats};
 use callboard::interact::{BranchState, Broker, Status};
-use callboard_servers::{Process, Program, Server};
+use callboard_servers::{NodeTools, Process, Program, Server};
 use generated::exchanges::interactions::*;
 
 use crate::in_time;
@@ -27,19 +27,15 @@ fn build() -> PathBuf {
             fs::copy(contract.path().join(file), folder.join(file)).unwrap();
         }
     }
-    for file in ["package.json", "package-lock.json", "eslint.config.js"] {
-        fs::copy(Path::new(TOOLCHAIN).join(file), project.join(file)).unwrap();
-    }
+    NodeTools::install(Path::new("../..")).unwrap().lend_to(&project).unwrap();
+    fs::copy(Path::new(TOOLCHAIN).join("eslint.config.js"), project.join("eslint.config.js"))
+        .unwrap();
     fs::copy(Path::new(TOOLCHAIN).join("tsconfig.json"), source.join("tsconfig.json")).unwrap();
     fs::copy("typescript/team.ts", source.join("team.ts")).unwrap();
     let example = MANUAL.split_once("```ts\n").unwrap().1.split_once("```").unwrap().0;
     fs::write(source.join("review/manual.ts"), example).unwrap();
 
-    for line in [
-        "npm ci --ignore-scripts --no-audit --prefer-offline",
-        "npx tsc --project src",
-        "npx eslint src/**/*.ts",
-    ] {
+    for line in ["npx tsc --project src", "npx eslint src/**/*.ts"] {
         let (program, arguments) = line.split_once(' ').unwrap();
         let output = Command::new(program)
             .args(arguments.split(' '))

@@ -17,7 +17,7 @@ pub async fn start(builder: NodeBuilder, host: &Host) -> Result<(Node, Gateway)>
     let gateway = Gateway::anonymous(&node)
         .on_request(move |session, request| bind(session, request, log.clone()))
         .on_send(decide)
-        .allow_origins(host.options.origin_rule())
+        .allow_origins(host.origin_rule())
         .build();
     Ok((node, gateway))
 }

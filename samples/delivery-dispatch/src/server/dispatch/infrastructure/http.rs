@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode, Uri};
 use axum::response::ErrorResponse;
 use axum::routing::post;
 use axum::{Json, Router};
@@ -15,20 +15,24 @@ use callboard::gateway::{ClientError, ErrorCode, read_body};
 use callboard::prelude::*;
 use tokio::net::TcpListener;
 
+use crate::server::page::Page;
 use crate::shared::configuration::{Dispatch, MAX_BODY};
 use crate::shared::contracts::{
     Admission, AdmitDeliveryReq, AssignDeliveryMsg, CreateDeliveryReq, CreateDeliveryRes,
 };
 
 /// Serves the API until the node stops Serving, and returns its URL.
-pub async fn listen(node: &Node, address: SocketAddr) -> io::Result<String> {
+pub async fn listen(node: &Node, address: SocketAddr, page: &Page) -> io::Result<String> {
     let socket = TcpListener::bind(address).await?;
     let url = format!("http://{}", socket.local_addr()?);
     let unknown = || ClientError::new(ErrorCode::UnknownType, "the API is POST /deliveries");
+    let page = page.clone();
     let api = Router::new()
         .route("/deliveries", post(create_delivery))
         .method_not_allowed_fallback(async move || (StatusCode::METHOD_NOT_ALLOWED, unknown()))
-        .fallback(async move || unknown())
+        .fallback(async move |method: Method, uri: Uri| {
+            page.answer(&method, &uri).ok_or_else(unknown)
+        })
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .with_state(node.clone());
     let node = node.clone();
