@@ -31,6 +31,12 @@ pub trait Behavior: Sized + Send + 'static {
     /// Whether [`Event::Start`] matters to it. If not, it is idle from the moment that it exists.
     const HAS_FIRST_TURN: bool = true;
 
+    /// What logs and metrics call it. A wrapper that means nothing to an operator may give the name
+    /// of its inner behaviour.
+    fn type_name() -> &'static str {
+        std::any::type_name::<Self>()
+    }
+
     /// Decides one turn. `now` is the time of the turn, which costs nothing unless it is used.
     fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self>;
 

@@ -253,6 +253,9 @@ pub trait Host: Sized {
     /// Ends a watch. Its fact never comes afterwards.
     fn unwatch(&mut self, target: ActorId);
 
+    /// Tells operators that the actor is replacing `count` workers of this type.
+    fn note_restarts(&mut self, worker: &'static str, count: usize);
+
     /// Whether the actor has a timer, a task, an ask, a stream or a child.
     fn is_occupied(&self) -> bool;
 

@@ -12,7 +12,7 @@ const SAME_HEAD: u32 = 1 << 31;
 #[derive(Default)]
 pub(crate) struct Batch {
     bytes: Vec<u8>,
-    /// The head of the last frame if that was no request, with where its name is.
+    /// The head of the last frame if that had no request and no trace, with where its name is.
     head: Option<(SlotId, Verb, Range<usize>)>,
 }
 
@@ -35,6 +35,7 @@ impl Batch {
     pub(crate) fn push(&mut self, frame: &Frame<'_>) {
         let is_same = |(slot, verb, name): &(SlotId, Verb, Range<usize>)| {
             (*slot, *verb, None) == (frame.slot, frame.verb, frame.request)
+                && frame.trace.is_empty()
                 && self.bytes[name.clone()] == *frame.name.as_bytes()
         };
         if self.head.as_ref().is_some_and(is_same) {
@@ -45,15 +46,16 @@ impl Batch {
         self.bytes.extend_from_slice(frame.body);
     }
 
-    fn push_head(&mut self, &Frame { slot, verb, request, name, body }: &Frame<'_>) {
+    fn push_head(&mut self, &Frame { slot, verb, request, trace, name, body }: &Frame<'_>) {
         let start = self.bytes.len();
         self.bytes.extend([0; 4]);
-        postcard::to_io(&(slot, verb, request, name), &mut self.bytes)
+        postcard::to_io(&(slot, verb, request, trace, name), &mut self.bytes)
             .expect("a vector takes any head");
         let end = self.bytes.len();
         let size = length(end - start - 4 + body.len());
         self.bytes[start..start + 4].copy_from_slice(&size.to_le_bytes());
-        self.head = request.is_none().then(|| (slot, verb, end - name.len()..end));
+        let may_be_shared = request.is_none() && trace.is_empty();
+        self.head = may_be_shared.then(|| (slot, verb, end - name.len()..end));
     }
 
     pub(crate) fn into_bytes(self) -> Vec<u8> {
@@ -88,13 +90,14 @@ pub(crate) fn frames(mut batch: &[u8]) -> impl Iterator<Item = Option<Frame<'_>>
 }
 
 fn with_head(bytes: &[u8]) -> Option<Frame<'_>> {
-    let ((slot, verb, request, name), body) = postcard::take_from_bytes(bytes).ok()?;
-    Some(Frame { slot, verb, request, name, body })
+    let ((slot, verb, request, trace, name), body) = postcard::take_from_bytes(bytes).ok()?;
+    Some(Frame { slot, verb, request, trace, name, body })
 }
 
 #[cfg(test)]
 mod tests {
     use callboard_behavior::Fault;
+    use callboard_runtime::Traceparent;
 
     use super::*;
     use crate::frame::Token;
@@ -107,12 +110,13 @@ mod tests {
 
     #[test]
     fn frames_that_differ_in_any_part_of_their_head_come_back_as_they_were() {
-        let send = Frame { slot: 3, verb: Verb::Mail, request: None, name: "Add", body: b"2" };
+        let send = Frame { name: "Add", body: b"2", ..Frame::control(3, Verb::Mail) };
         let request = Frame { request: Some(9), ..send };
         let others = [
             Frame { slot: 4, ..send },
             Frame { verb: Verb::Stop, ..send },
             Frame { name: "Sub", ..send },
+            Frame { trace: &[7; 25], ..send },
         ];
         let all: Vec<_> =
             [send, request].iter().chain(&others).flat_map(|it| [send, *it, *it]).collect();
@@ -121,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_bad_frame_is_skipped_with_those_that_share_its_head() {
-        let good = Frame { slot: 3, verb: Verb::Mail, request: None, name: "Add", body: b"2" };
+        let good = Frame { name: "Add", body: b"2", ..Frame::control(3, Verb::Mail) };
         let (bad, same_head, cut_short) =
             ([2, 0, 0, 0, 0xff, 0xff], [0, 0, 0, 128], [200, 0, 0, 0, 1]);
         let batch =
@@ -132,16 +136,22 @@ mod tests {
     #[test]
     fn the_encoding_is_that_of_this_protocol_version() {
         let verb = Verb::Relay(Token { session: 4, serial: 5 });
-        let relay = Frame { slot: 3, verb, request: None, name: "A", body: b"2" };
+        let relay = Frame { name: "A", body: b"2", ..Frame::control(3, verb) };
+        let trace = crate::frame::wire_trace(Traceparent::new([6; 16], [7; 8], 1).unwrap());
+        let traced = Frame { trace: &*trace, ..Frame::control(1, Verb::Mail) };
         let failure = Frame { request: Some(9), ..Frame::control(1, Verb::Fail(Fault::NotBound)) };
-        let version_1 = [
-            &[8, 0, 0, 0, 3, 1, 4, 5, 0, 1, b'A', b'2'][..],
+        let version_2 = [
+            &[9, 0, 0, 0, 3, 1, 4, 5, 0, 0, 1, b'A', b'2'][..],
             &[1, 0, 0, 128, b'2'],
-            &[6, 0, 0, 0, 1, 10, 5, 1, 9, 0],
+            &[7, 0, 0, 0, 1, 10, 5, 1, 9, 0, 0],
+            &[30, 0, 0, 0, 1, 0, 0, 25],
+            &[6; 16],
+            &[7; 8],
+            &[1, 0],
         ];
         assert_eq!(
-            (crate::limits::PROTOCOL, batch_of(&[relay, relay, failure])),
-            (1, version_1.concat())
+            (crate::limits::PROTOCOL, batch_of(&[relay, relay, failure, traced])),
+            (2, version_2.concat())
         );
     }
 }

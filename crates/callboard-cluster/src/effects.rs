@@ -6,6 +6,7 @@ use callboard_behavior::host::{Expected, Host, Outcome, Pace, Scope};
 use callboard_behavior::{
     Answered, Behavior, Bounced, DEFAULT_TIMEOUT, Effect, Fault, Handles, Parcel, Request,
 };
+use callboard_runtime::Traceparent;
 use serde::de::DeserializeOwned;
 
 use crate::frame::Verb;
@@ -156,7 +157,7 @@ fn send<B: Behavior, To: Send + 'static, M: Message>(
     };
     // A client reads JSON, whatever the nodes speak.
     let codec = if matches!(verb, Verb::Push(_)) { Codec::Json } else { node.0.cluster.codec };
-    let mut letter = Letter::new(verb, M::NAME, Vec::new());
+    let mut letter = Letter::new(verb, M::NAME, Vec::new()).within(Traceparent::current());
     if let Err(fault) = codec.encode_into(&mut letter.body, &message) {
         return scope.bounce(Bounced { to, fault, message });
     }

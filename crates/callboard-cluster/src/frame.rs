@@ -1,6 +1,7 @@
 //! What one node says to another.
 
 use callboard_behavior::Fault;
+use callboard_runtime::Traceparent;
 use serde::{Deserialize, Serialize};
 
 /// Names an actor, a server, an Entry Spot or a session within one run. It is never reused.
@@ -51,13 +52,32 @@ pub(crate) struct Frame<'a> {
     pub(crate) verb: Verb,
     /// The number of the request that this frame makes or answers.
     pub(crate) request: Option<u64>,
+    /// A [`WireTrace`], or nothing.
+    pub(crate) trace: &'a [u8],
     pub(crate) name: &'a str,
     pub(crate) body: &'a [u8],
 }
 
+/// The trace id, the parent id and the flags of a `traceparent`.
+pub(crate) type WireTrace = Box<[u8; 25]>;
+
+#[cold]
+pub(crate) fn wire_trace(trace: Traceparent) -> WireTrace {
+    let bytes = [&trace.trace_id()[..], &trace.parent_id(), &[trace.flags()]].concat();
+    bytes.try_into().expect("the three parts have fixed sizes")
+}
+
 impl Frame<'_> {
     pub(crate) fn control(slot: SlotId, verb: Verb) -> Self {
-        Frame { slot, verb, request: None, name: "", body: &[] }
+        Frame { slot, verb, request: None, trace: &[], name: "", body: &[] }
+    }
+
+    /// A trace that cannot be read is left out, and the frame is still delivered.
+    #[inline]
+    pub(crate) fn traceparent(&self) -> Option<Traceparent> {
+        let (trace_id, rest) = self.trace.split_first_chunk()?;
+        let (parent_id, &[flags]) = rest.split_first_chunk()? else { return None };
+        Traceparent::new(*trace_id, *parent_id, flags)
     }
 
     /// The credit that it uses. Replies and control frames use none.
@@ -70,7 +90,7 @@ impl Frame<'_> {
             | Verb::Relay(_)
             | Verb::Create
             | Verb::Summon
-            | Verb::Push(_) => OVERHEAD + self.name.len() + self.body.len(),
+            | Verb::Push(_) => OVERHEAD + self.trace.len() + self.name.len() + self.body.len(),
             _ => 0,
         }
     }

@@ -6,7 +6,7 @@ const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
 /// The version of the packets, frames and lease records. Nodes that differ in it never link.
-pub(crate) const PROTOCOL: u8 = 1;
+pub(crate) const PROTOCOL: u8 = 2;
 
 pub(crate) const LEASE: Duration = Duration::from_secs(15);
 pub(crate) const RENEW_EVERY: Duration = Duration::from_secs(2);

@@ -33,6 +33,7 @@ pub struct GatewayBuilder<I> {
     pub(crate) origins: Vec<OriginRule>,
     pub(crate) handlers: BTreeMap<&'static str, Handler<I>>,
     pub(crate) on_actor_gone: GoneHandler<I>,
+    shares_traces: bool,
     limits: Limits,
 }
 
@@ -102,6 +103,7 @@ impl<I: Send + Sync + 'static> Gateway<I> {
             origins: Vec::new(),
             handlers: BTreeMap::new(),
             on_actor_gone: Box::new(|_, _| async { Ok(None) }.boxed()),
+            shares_traces: false,
             limits: Limits::default(),
         };
         builder.on_actor_gone(async |session, _| session.close(CloseCode::ActorGone))
@@ -199,6 +201,14 @@ impl<I: Send + Sync + 'static> GatewayBuilder<I> {
         self
     }
 
+    /// Shares traces with clients. A push has the `traceparent` of the turn that made it, and a frame
+    /// that has one is handled in that trace.
+    ///
+    /// It is off by default, since it shows trace ids to clients and lets them ask to be sampled.
+    pub fn share_traces(self) -> Self {
+        GatewayBuilder { shares_traces: true, ..self }
+    }
+
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
         GatewayBuilder { limits, ..self }
@@ -206,7 +216,8 @@ impl<I: Send + Sync + 'static> GatewayBuilder<I> {
 
     /// The gateway, ready to listen or to be mounted.
     pub fn build(self) -> Gateway<I> {
-        Gateway { exchange: Exchange::new(self.limits), setup: Arc::new(self) }
+        crate::telemetry::announce(&self.node);
+        Gateway { exchange: Exchange::new(self.limits, self.shares_traces), setup: Arc::new(self) }
     }
 }
 

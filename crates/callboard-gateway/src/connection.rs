@@ -10,6 +10,7 @@ use axum::extract::ws::{CloseFrame, Message};
 use callboard_behavior::Fault;
 use callboard_cluster::NodeState;
 use callboard_cluster::session::Stay;
+use callboard_runtime::Traced;
 use futures_util::future::poll_immediate;
 use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt, TryFutureExt, stream};
 use serde_json::Number;
@@ -20,8 +21,9 @@ use tokio_tungstenite::tungstenite::Error as SocketError;
 
 use crate::line::{Line, OpenLine};
 use crate::outbox::{Batch, Outbox};
+use crate::telemetry::{Counted, note_no_room};
 use crate::when_woken::when_woken;
-use crate::{ClientError, CloseCode, ErrorCode, Gateway, Limits, Session, wire};
+use crate::{ClientError, CloseCode, ErrorCode, Gateway, Limits, Session, traces, wire};
 
 /// How long a closing connection waits for its running handler.
 const GRACE: Duration = Duration::from_secs(1);
@@ -37,6 +39,7 @@ pub(crate) struct Connection<I> {
     gateway: Gateway<I>,
     session: Session<I>,
     open: OpenLine,
+    counted: Counted,
     _stay: Stay,
 }
 
@@ -53,9 +56,11 @@ impl<I: Send + Sync + 'static> Gateway<I> {
     }
 
     pub(crate) fn admit(&self, identity: I) -> Result<Connection<I>, Fault> {
-        let open = self.exchange.open_line()?;
-        let (session, _stay) = Session::open(identity, &self.setup.node, &open.line)?;
-        Ok(Connection { gateway: self.clone(), session, open, _stay })
+        let node = &self.setup.node;
+        let refused = |fault: &Fault| note_no_room(node, *fault);
+        let open = self.exchange.open_line().inspect_err(refused)?;
+        let (session, _stay) = Session::open(identity, node, &open.line).inspect_err(refused)?;
+        Ok(Connection { gateway: self.clone(), session, open, counted: Counted::new(node), _stay })
     }
 }
 
@@ -67,6 +72,7 @@ impl<I: Send + Sync + 'static> Connection<I> {
         let (mut sink, mut stream) = transport.split();
         let whole_life = async {
             let ending = self.converse(&mut sink, &mut stream).await;
+            self.counted.note_end(matches!(ending, Ending::ByClient), self.line().close_code());
             self.part(ending, sink, stream).await;
         };
         let holds_up_a_leave = pin!(async {
@@ -183,7 +189,8 @@ impl<I: Send + Sync + 'static> Connection<I> {
             })?;
             handler(self.session.clone(), id.clone(), frame.body)?.await
         };
-        self.handle(id.as_ref(), handling).await;
+        let trace = self.gateway.exchange.shares_traces.then(|| traces::of_frame(text)).flatten();
+        self.handle(id.as_ref(), Traced::new(trace, handling)).await;
     }
 
     /// Runs a handler within its limits, and queues its response or its error.

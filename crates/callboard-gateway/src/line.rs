@@ -23,15 +23,16 @@ const WRITE_BATCH: usize = 64 * 1024;
 /// Every connection of one gateway.
 pub(crate) struct Exchange {
     pub(crate) limits: Limits,
+    pub(crate) shares_traces: bool,
     lines: Mutex<BTreeMap<u64, Arc<Line>>>,
     last_line: AtomicU64,
     queued: AtomicUsize,
 }
 
 impl Exchange {
-    pub(crate) fn new(limits: Limits) -> Arc<Self> {
+    pub(crate) fn new(limits: Limits, shares_traces: bool) -> Arc<Self> {
         let (lines, last_line, queued) = Default::default();
-        Arc::new(Exchange { limits, lines, last_line, queued })
+        Arc::new(Exchange { limits, shares_traces, lines, last_line, queued })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -131,8 +132,19 @@ impl Line {
         })
     }
 
+    pub(crate) fn push_frame(&self, mut frame: String) {
+        if self.exchange.shares_traces {
+            crate::traces::add_to_frame(&mut frame);
+        }
+        self.update(|outbox| outbox.push(frame));
+    }
+
+    pub(crate) fn close_code(&self) -> Option<CloseCode> {
+        self.outbox.lock().closing()
+    }
+
     pub(crate) fn is_closing(&self) -> bool {
-        self.outbox.lock().closing().is_some()
+        self.close_code().is_some()
     }
 
     pub(crate) async fn closing(&self) {
@@ -158,7 +170,7 @@ impl Sink for Line {
     fn push(&self, name: &str, json: &[u8]) {
         let body = serde_json::from_slice::<&RawValue>(json);
         match body.and_then(|body| Outgoing::new(name, body).text()) {
-            Ok(frame) => self.update(|outbox| outbox.push(frame)),
+            Ok(frame) => self.push_frame(frame),
             Err(error) => tracing::warn!(name, %error, "skipped a push that is not JSON"),
         }
     }

@@ -21,6 +21,7 @@ use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body
 
 use crate::connection::guarded;
 use crate::socket::Socket;
+use crate::telemetry::note_denied;
 use crate::{ClientError, Gateway, wire};
 
 /// A socket on which a gateway takes clients, at any path, until its node stops Serving.
@@ -122,8 +123,8 @@ impl<I: Send + Sync + 'static> Gateway<I> {
         let response = create_response_with_body(&request, Body::empty)
             .map_err(|error| wire::bad(format_args!("not a WebSocket upgrade: {error}")))?;
         let (upgrade, limits) = (hyper::upgrade::on(&mut request), self.exchange.limits);
-        let identity = guarded(limits.handler, self.identify(request.into_parts().0)).await?;
-        let connection = self.admit(identity)?;
+        let identity = guarded(limits.handler, self.identify(request.into_parts().0)).await;
+        let connection = self.admit(identity.inspect_err(|_| note_denied(&self.setup.node))?)?;
         tokio::spawn(async move {
             let Ok(io) = upgrade.await else { return };
             connection.run(Socket::new(TokioIo::new(io), limits.frame_bytes)).await;

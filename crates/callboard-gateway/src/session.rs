@@ -87,7 +87,7 @@ impl<I> Session<I> {
             return Err(Fault::Unavailable);
         }
         let frame = Outgoing::new(M::NAME, message).text().map_err(|_| Fault::Protocol)?;
-        self.0.line.update(|outbox| outbox.push(frame));
+        self.0.line.push_frame(frame);
         Ok(())
     }
 

@@ -81,7 +81,7 @@ impl Interact {
         self
     }
 
-    /// Gives the W3C trace context, which peers get as `traceparent`.
+    /// Gives the W3C trace context, which peers get as `traceparent`. The default is the caller's own.
     pub fn traceparent(mut self, traceparent: impl Into<String>) -> Self {
         self.origin.traceparent = Some(traceparent.into());
         self

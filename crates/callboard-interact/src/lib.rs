@@ -20,6 +20,7 @@ mod outcome;
 mod peer;
 mod plan;
 mod ports;
+mod telemetry;
 mod typed;
 mod wire;
 

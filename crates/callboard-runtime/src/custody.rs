@@ -17,7 +17,7 @@ pub struct Leftover {
 
 pub(crate) type Custodian = Box<dyn Fn(Leftover) + Send + Sync>;
 
-/// The one sink of a system. It counts, logs and hands on; it keeps nothing.
+/// The one sink of a system. It counts and hands on; it keeps nothing.
 pub(crate) struct Custody {
     count: AtomicU64,
     custodian: Option<Custodian>,
@@ -29,7 +29,6 @@ impl Custody {
     }
 
     pub(crate) fn take(&self, actor: &'static str, reason: Reason, parcel: Parcel) {
-        tracing::warn!(actor, ?reason, value = parcel.type_name(), "a value went to custody");
         self.count.fetch_add(1, Ordering::Relaxed);
         let leftover = Leftover { actor, reason, parcel };
         let handed = catch_unwind(AssertUnwindSafe(|| match &self.custodian {

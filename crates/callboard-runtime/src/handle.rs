@@ -13,6 +13,7 @@ use crate::cell::{AnyCell, Cell};
 use crate::shutdown::exit_of;
 use crate::signal::Order;
 use crate::system::Shared;
+use crate::trace::Traceparent;
 
 /// An application's hold on an actor: it can send to it, stop it and wait for its exit.
 ///
@@ -126,11 +127,13 @@ impl<B: Behavior> fmt::Debug for Handle<B> {
 pub struct Slot<B: Behavior> {
     unstarted: Option<Handle<B>>,
     environment: Option<Environment>,
+    keeps_trace: bool,
 }
 
 impl<B: Behavior> Slot<B> {
     pub(crate) fn new(system: &Arc<Shared>, capacity: Option<u32>) -> Self {
-        Slot { unstarted: Some(Handle(Cell::new(system, capacity))), environment: None }
+        let unstarted = Some(Handle(Cell::new(system, capacity)));
+        Slot { unstarted, environment: None, keeps_trace: false }
     }
 
     /// The handle that the actor will have.
@@ -144,6 +147,14 @@ impl<B: Behavior> Slot<B> {
         B::Mail: Includes<M>,
     {
         self.handle().addr()
+    }
+
+    /// If the actor is started within a trace, has all its turns run in that one.
+    ///
+    /// This suits an actor that stands for one piece of work, such as an order.
+    pub fn keep_trace(mut self) -> Self {
+        self.keeps_trace = true;
+        self
     }
 
     /// For the layers above: the environment of this actor and its children.
@@ -167,7 +178,11 @@ impl<B: Behavior> Slot<B> {
         let cell = &handle.0;
         match cell.system.registry.enrol(Arc::clone(cell) as _, true) {
             Ok(key) => {
-                Actor::new(key, behavior, resources, None, self.environment.take()).launch(cell)
+                let mut actor = Actor::new(key, behavior, resources, None, self.environment.take());
+                if let Some(trace) = Traceparent::current() {
+                    actor.begin_in(trace, self.keeps_trace);
+                }
+                actor.launch(cell);
             }
             Err(fault) => {
                 cell.give_custody(Reason::Undelivered(fault), Parcel::new(behavior));

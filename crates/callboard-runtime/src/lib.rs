@@ -17,7 +17,10 @@ mod scheduler;
 mod shutdown;
 mod signal;
 mod system;
+mod telemetry;
+mod trace;
 mod waits;
+mod watchdog;
 
 #[doc(hidden)]
 pub use beacon::Beacon;
@@ -26,3 +29,4 @@ pub use custody::Leftover;
 pub use handle::{Handle, Slot};
 pub use shutdown::Settlement;
 pub use system::{Gate, System, SystemBuilder, Unneeded};
+pub use trace::{InvalidTraceparent, Traced, Traceparent, set_trace_bridge};

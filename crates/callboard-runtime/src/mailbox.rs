@@ -55,7 +55,12 @@ impl<M, W: InLine> Mailbox<M, W> {
     }
 
     #[inline]
-    fn len(&self) -> usize {
+    pub(crate) fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
         self.queue.len() + self.taken as usize + self.reserved as usize
     }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use callboard_behavior::Fault;
+use callboard_behavior::{ActorId, Fault};
 use crossbeam_utils::CachePadded;
 use slab::Slab;
 use tokio::sync::Notify;
@@ -86,6 +86,24 @@ impl Registry {
     fn count(&self, members: &Members) -> usize {
         let exits: u64 = self.exits.iter().map(|exits| exits.load(Ordering::Relaxed)).sum();
         (members.started - exits) as usize
+    }
+
+    /// The type and the identity of the actor that has this key.
+    pub(crate) fn identify(&self, key: u32) -> Option<(&'static str, ActorId)> {
+        self.members.lock().live.get(key as usize).map(|(actor, _)| (actor.name(), actor.id()))
+    }
+
+    /// Visits the actors a few at a time, so that starting and stopping others goes on meanwhile.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(&dyn AnyCell)) {
+        const AT_A_TIME: usize = 256;
+        let (keys, mut some) = (self.members.lock().live.capacity(), Vec::with_capacity(AT_A_TIME));
+        for first in (0..keys).step_by(AT_A_TIME) {
+            let members = self.members.lock();
+            let present = (first..first + AT_A_TIME).filter_map(|key| members.live.get(key));
+            some.extend(present.map(|(actor, _)| Arc::clone(actor)));
+            drop(members);
+            some.drain(..).for_each(|actor| visit(&*actor));
+        }
     }
 
     pub(crate) fn stage(&self) -> Stage {

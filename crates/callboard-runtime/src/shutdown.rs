@@ -56,6 +56,7 @@ impl Shared {
     pub(crate) fn end(&self) {
         self.kill();
         self.scheduler.close();
+        crate::watchdog::forget(self);
         self.ended.set(true);
     }
 

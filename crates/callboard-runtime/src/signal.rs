@@ -3,6 +3,7 @@ use callboard_behavior::{ActorId, Behavior, Exit, Failure};
 use tokio::time::Instant;
 
 use crate::scheduler::Weight;
+use crate::trace::Traceparent;
 
 /// Everything that reaches an actor except mail. Signals pass the bound, a hold and a pause.
 pub(crate) enum Signal<B: Behavior> {
@@ -15,6 +16,18 @@ pub(crate) enum Signal<B: Behavior> {
     TaskPanicked(Failure),
     ChildExited(ActorId, Weight, B::Fact),
     Notice(Notice),
+    Traced(Box<(Traceparent, Signal<B>)>),
+}
+
+impl<B: Behavior> Signal<B> {
+    /// This signal, to be taken in `trace`.
+    #[inline]
+    pub(crate) fn within(self, trace: Option<Traceparent>) -> Self {
+        match trace {
+            Some(trace) => Signal::Traced(Box::new((trace, self))),
+            None => self,
+        }
+    }
 }
 
 /// The signals that need no knowledge of the behaviour's types.
@@ -30,6 +43,8 @@ pub(crate) enum Notice {
     /// Timers that sort before this key are due.
     Due(TimerKey),
     StreamReady(u64),
+    /// Brings on the first turn, where that has a trace.
+    Start,
 }
 
 /// What an actor has been told to do with its life. A graver order replaces a milder one.

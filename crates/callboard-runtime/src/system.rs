@@ -11,9 +11,10 @@ use futures_util::future::select;
 use crate::alarms::Alarms;
 use crate::clock::Clock;
 use crate::custody::{Custodian, Custody};
-use crate::registry::Registry;
+use crate::registry::{Registry, Stage};
 use crate::scheduler::{self, Scheduler};
-use crate::{Beacon, Handle, Leftover, Settlement, Slot, SystemClock, WallClock};
+use crate::telemetry::Telemetry;
+use crate::{Beacon, Handle, Leftover, Settlement, Slot, SystemClock, WallClock, watchdog};
 
 /// A set of actors, and the workers that run them.
 ///
@@ -31,6 +32,8 @@ pub(crate) struct Shared {
     pub(crate) registry: Registry,
     pub(crate) alarms: Alarms,
     pub(crate) custody: Custody,
+    pub(crate) telemetry: Telemetry,
+    pub(crate) blocked_after: Duration,
     pub(crate) clock: Clock,
     pub(crate) tokio: tokio::runtime::Handle,
     gate: Option<Arc<dyn Gate>>,
@@ -47,6 +50,11 @@ impl Shared {
     pub(crate) fn is_open(&self) -> bool {
         self.gate.as_ref().is_none_or(|gate| gate.is_open())
     }
+
+    pub(crate) fn give_custody(&self, holder: &'static str, reason: Reason, parcel: Parcel) {
+        self.telemetry.note_leftover(holder, reason, parcel.type_name());
+        self.custody.take(holder, reason, parcel);
+    }
 }
 
 /// A condition that is checked before every turn, such as a cluster node's lease.
@@ -58,10 +66,12 @@ pub trait Gate: Send + Sync + 'static {
 /// The settings of a [`System`].
 #[must_use]
 pub struct SystemBuilder {
+    name: Arc<str>,
     workers: Option<usize>,
     mailbox_capacity: u32,
     max_actors: u32,
     shutdown_deadline: Duration,
+    blocked_after: Duration,
     uses_threads: bool,
     wall_clock: Box<dyn WallClock>,
     custodian: Option<Custodian>,
@@ -82,10 +92,12 @@ impl System {
     /// The default settings, to change.
     pub fn builder() -> SystemBuilder {
         SystemBuilder {
+            name: "local".into(),
             workers: None,
             mailbox_capacity: 1024,
             max_actors: 1 << 24,
             shutdown_deadline: Duration::from_secs(30),
+            blocked_after: Duration::from_secs(1),
             uses_threads: true,
             wall_clock: Box::new(SystemClock),
             custodian: None,
@@ -156,6 +168,34 @@ impl System {
         self.0.0.custody.count()
     }
 
+    /// What its logs and metrics have as `node`.
+    pub fn name(&self) -> &str {
+        &self.0.0.telemetry.node
+    }
+
+    /// Whether its shutdown has begun.
+    pub fn is_shutting_down(&self) -> bool {
+        self.0.0.registry.stage() != Stage::Open
+    }
+
+    /// Whether its shutdown is over.
+    pub fn has_ended(&self) -> bool {
+        self.0.0.ended.get()
+    }
+
+    /// Brings its metrics in the `metrics` recorder up to date. Call it before each export.
+    ///
+    /// It visits every actor. From the first call on, the system also times a sample of its turns.
+    pub fn record_metrics(&self) {
+        self.0.0.telemetry.collect(&self.0.0.registry);
+    }
+
+    /// For the layers above: counts an actor of this type that they have replaced.
+    #[doc(hidden)]
+    pub fn note_restart(&self, actor: &'static str) {
+        self.0.0.telemetry.note_restarts(actor, 1);
+    }
+
     /// The time, as a handler would be given it.
     pub fn now(&self) -> Time {
         self.0.0.clock.time()
@@ -164,7 +204,7 @@ impl System {
     /// For the layers above: hands a value to custody on behalf of `holder`.
     #[doc(hidden)]
     pub fn give_custody(&self, holder: &'static str, reason: Reason, parcel: Parcel) {
-        self.0.0.custody.take(holder, reason, parcel);
+        self.0.0.give_custody(holder, reason, parcel);
     }
 }
 
@@ -197,6 +237,12 @@ impl Drop for Owner {
 }
 
 impl SystemBuilder {
+    /// What its logs and metrics have as `node`. The default is `local`. A node's system has the
+    /// node's name.
+    pub fn name(self, name: &str) -> Self {
+        SystemBuilder { name: name.into(), ..self }
+    }
+
     /// How many actors can run at once, at least 1. The default is one for each Tokio thread.
     pub fn workers(self, workers: usize) -> Self {
         SystemBuilder { workers: Some(workers.max(1)), ..self }
@@ -215,6 +261,12 @@ impl SystemBuilder {
     /// How long a shutdown waits before it kills. The default is 30 seconds.
     pub fn shutdown_deadline(self, shutdown_deadline: Duration) -> Self {
         SystemBuilder { shutdown_deadline, ..self }
+    }
+
+    /// How long a handler may keep its thread before a warning names it. The default is a second,
+    /// and it is rounded up to 50 ms.
+    pub fn warn_blocked_after(self, blocked_after: Duration) -> Self {
+        SystemBuilder { blocked_after, ..self }
     }
 
     /// Replaces the operating system's wall clock.
@@ -255,6 +307,8 @@ impl SystemBuilder {
             registry: Registry::new(self.max_actors),
             alarms: Alarms::default(),
             custody: Custody::new(self.custodian),
+            telemetry: Telemetry::new(self.name),
+            blocked_after: self.blocked_after,
             clock: Clock::new(self.wall_clock),
             tokio,
             gate: self.gate,
@@ -265,11 +319,10 @@ impl SystemBuilder {
             forced: AtomicBool::new(false),
             ended: Beacon::new(false),
         });
+        watchdog::enrol(&shared);
         for index in 0..workers {
             let system = EndsWithTask(Arc::clone(&shared));
-            shared.tokio.spawn(async move {
-                scheduler::work(&system.0.scheduler, &system.0.registry, index).await
-            });
+            shared.tokio.spawn(async move { scheduler::work(&system.0, index).await });
         }
         let system = EndsWithTask(Arc::clone(&shared));
         shared.tokio.spawn(async move {

@@ -12,6 +12,7 @@ pub mod contract;
 pub mod gateway;
 #[cfg(feature = "interact")]
 pub mod interact;
+pub mod observe;
 
 pub use callboard_behavior::wrappers::{Deadline, Expired, Idle, ReceiveTimeout};
 pub use callboard_behavior::{
@@ -75,3 +76,7 @@ struct ContractsManual;
 #[cfg(all(doctest, feature = "interact"))]
 #[doc = include_str!("../../../docs/interactions.md")]
 struct InteractionsManual;
+
+#[cfg(all(doctest, feature = "prometheus"))]
+#[doc = include_str!("../../../docs/observability.md")]
+struct ObservabilityManual;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use callboard::cluster::NodeState;
+use callboard::observe::Prometheus;
 use clap::{Parser, Subcommand};
 use delivery_dispatch::client::program::ClientOptions;
 use delivery_dispatch::server::program::{Embedded, NodeOptions};
@@ -44,6 +45,8 @@ async fn main() -> ExitCode {
         .with_ansi(io::stderr().is_terminal())
         .with_writer(io::stderr)
         .init();
+
+    Prometheus::install().expect("there is no other recorder yet");
 
     let outcome = match Arguments::parse().command {
         None => smoke::run(Log::standard_output()).await,

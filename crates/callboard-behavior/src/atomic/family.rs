@@ -177,13 +177,16 @@ impl<F: Family> FamilyEffect<F> {
                     FamilyFact::Activated(attempt, result.flatten())
                 });
             }
-            FamilyEffect::Prepare(mut preparation) => match preparation.run_now() {
-                true => bring(scope, FamilyFact::Prepared(preparation)),
-                false => in_background(scope, async move {
-                    preparation.run().await;
-                    FamilyFact::Prepared(preparation)
-                }),
-            },
+            FamilyEffect::Prepare(mut preparation) => {
+                scope.host().note_restarts(F::Worker::type_name(), preparation.roles().len());
+                match preparation.run_now() {
+                    true => bring(scope, FamilyFact::Prepared(preparation)),
+                    false => in_background(scope, async move {
+                        preparation.run().await;
+                        FamilyFact::Prepared(preparation)
+                    }),
+                }
+            }
             FamilyEffect::SetAlarm(delay, alarm) => {
                 let fact = scope.lift()(FamilyFact::Rang(alarm));
                 scope.host().set_timer(None, delay, fact);

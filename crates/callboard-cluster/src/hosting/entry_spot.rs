@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use callboard_behavior::{Behavior, Exit, Fault};
+use callboard_runtime::Traced;
 use futures_util::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -257,6 +258,7 @@ impl<K: Kind + Decodes<B::Mail>, B: Behavior> EntrySpot<K, B> {
         let on_end = move || here.spawn_chore(clean_up(here.clone(), lodging, claim, reservation));
         let tenancy = Tenancy { presence, on_end: Some(Box::new(on_end)) };
         let hosted = Hosted::new(behavior, self.hosting.idle_after);
+        let place = if self.hosting.keeps_trace { place.keep_trace() } else { place };
         let actor = place.start_with(hosted, (resources, tenancy));
         decided.cancel();
         // The node's system has a limit of its own.
@@ -301,11 +303,11 @@ impl<K: Kind + Decodes<B::Mail>, B: Behavior> Occupant for EntrySpot<K, B> {
         };
         let asker = Asker { run: *from, has_mail: frame.verb == Verb::Summon };
         let (here, from, slot, cost) = (node.clone(), *from, frame.slot, frame.cost());
-        node.spawn_chore(async move {
+        node.spawn_chore(Traced::new(frame.traceparent(), async move {
             let ruling = self.rule(&here, id, input, asker).await;
             caller.answer(ruling.as_ref().map_err(|fault| *fault));
             here.return_credit(from, slot, cost);
-        });
+        }));
         Ok(Receipt::Withheld)
     }
 

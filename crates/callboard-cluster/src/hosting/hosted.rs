@@ -130,6 +130,10 @@ impl<B: Behavior> Behavior for Hosted<B> {
     type Resources = (B::Resources, Tenancy);
     type Report = B::Report;
 
+    fn type_name() -> &'static str {
+        B::type_name()
+    }
+
     #[inline(always)]
     fn transition(&mut self, event: Event<Self::Mail, Self::Fact>, now: &impl Now) -> Acted<Self> {
         let mut own = Actions::cont();

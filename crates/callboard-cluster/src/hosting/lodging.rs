@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use callboard_behavior::{Behavior, Bounced, Exit, Fault, ReplyTo};
-use callboard_runtime::{Handle, Slot};
+use callboard_runtime::{Handle, Slot, Traced, Traceparent};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -47,6 +47,7 @@ struct Waiting<M> {
     envelope: Envelope<M>,
     /// Whose credit it holds, and how much.
     credit: (RunId, usize),
+    trace: Option<Traceparent>,
 }
 
 /// Starts a channel's server.
@@ -129,21 +130,22 @@ impl<B: Behavior> Lodging<B> {
             door.last_bind = Some(bind.0);
         }
         if let Some(backlog) = &mut door.backlog {
-            backlog.push_back(Waiting { envelope, credit });
+            backlog.push_back(Waiting { envelope, credit, trace: Traceparent::current() });
             return Receipt::Withheld;
         }
         let Err(Bounced { message: envelope, .. }) = door.actor.try_tell(envelope) else {
             return Receipt::Taken;
         };
-        door.backlog = Some([Waiting { envelope, credit }].into());
+        door.backlog = Some([Waiting { envelope, credit, trace: Traceparent::current() }].into());
         node.spawn_to_completion(Arc::clone(self).pump(node.clone()));
         Receipt::Withheld
     }
 
     async fn pump(self: Arc<Self>, node: Node) {
-        while let Some(Waiting { envelope, credit: (from, cost) }) = self.next_that_must_wait(&node)
+        while let Some(Waiting { envelope, credit: (from, cost), trace }) =
+            self.next_that_must_wait(&node)
         {
-            match self.enter(&node, envelope).await {
+            match Traced::new(trace, self.enter(&node, envelope)).await {
                 Ok(()) | Err(Envelope::Unbind(_) | Envelope::Stop(_)) => {}
                 Err(envelope) => {
                     // It ends as the mail ahead of it did.
@@ -163,11 +165,11 @@ impl<B: Behavior> Lodging<B> {
         let mut door = self.door.lock();
         let (mut freed, mut stuck) = (BTreeMap::new(), None);
         while stuck.is_none()
-            && let Some(Waiting { envelope, credit }) = door.backlog.as_mut()?.pop_front()
+            && let Some(Waiting { envelope, credit, trace }) = door.backlog.as_mut()?.pop_front()
         {
-            match door.actor.try_tell(envelope) {
+            match Traceparent::carry(trace, || door.actor.try_tell(envelope)) {
                 Ok(()) => *freed.entry(credit.0).or_default() += credit.1,
-                Err(refused) => stuck = Some(Waiting { envelope: refused.message, credit }),
+                Err(refused) => stuck = Some(Waiting { envelope: refused.message, credit, trace }),
             }
         }
         door.backlog.take_if(|_| stuck.is_none());
@@ -200,6 +202,7 @@ impl<B: Behavior> Lodging<B> {
         let factory = door.factory.as_mut().filter(|_| node.may_act())?;
         let start = std::panic::AssertUnwindSafe(|| start_server(node, &self.presence, factory));
         door.actor = std::panic::catch_unwind(start).ok()?;
+        node.system().note_restart(B::type_name());
         Some(door.actor.clone())
     }
 }

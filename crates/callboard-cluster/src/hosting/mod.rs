@@ -46,11 +46,12 @@ impl<K, R: Clone> Clone for Life<K, R> {
 pub struct Hosting {
     idle_after: Option<Duration>,
     max_actors: usize,
+    keeps_trace: bool,
 }
 
 impl Default for Hosting {
     fn default() -> Self {
-        Hosting { idle_after: None, max_actors: ACTORS_PER_KIND }
+        Hosting { idle_after: None, max_actors: ACTORS_PER_KIND, keeps_trace: false }
     }
 }
 
@@ -61,6 +62,13 @@ impl Hosting {
     pub fn idle_after(&mut self, idle: Duration) -> &mut Self {
         // With no time at all, an actor that is not idle would check without a pause.
         self.idle_after = Some(idle.max(Duration::from_millis(1)));
+        self
+    }
+
+    /// Has every turn of an actor run in the trace of the `get_or_create` that made it, if that had
+    /// one. This suits a kind whose actors each stand for one piece of work, such as an order.
+    pub fn keep_trace(&mut self) -> &mut Self {
+        self.keeps_trace = true;
         self
     }
 

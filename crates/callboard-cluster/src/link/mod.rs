@@ -43,6 +43,11 @@ pub(crate) struct Link {
     /// When a packet goes out even if there is nothing else to send.
     speak_at: Instant,
     lease_changed: bool,
+    /// The highest batch that has ever been sent.
+    furthest: u64,
+    /// The bytes of all batches sent, and how many were repeats, since these were last taken.
+    pub(crate) sent_bytes: u64,
+    pub(crate) resent: u64,
 }
 
 impl Link {
@@ -63,6 +68,9 @@ impl Link {
             peer_hears: false,
             speak_at: now,
             lease_changed: false,
+            furthest: 0,
+            sent_bytes: 0,
+            resent: 0,
         }
     }
 
@@ -94,6 +102,11 @@ impl Link {
 
     pub(crate) fn is_flushed(&self) -> bool {
         self.open.is_empty() && self.batches.is_empty()
+    }
+
+    /// The bytes that the peer has yet to acknowledge, sent or not.
+    pub(crate) fn backlog(&self) -> usize {
+        self.open.len() + self.batches.iter().map(Vec::len).sum::<usize>()
     }
 
     /// The batches that the peer may never have got.
@@ -180,6 +193,10 @@ impl Link {
         }
         let batch = &self.batches[self.sent];
         self.sent += 1;
+        let number = self.acknowledged + self.sent as u64;
+        self.sent_bytes += batch.len() as u64;
+        self.resent += u64::from(number <= self.furthest);
+        self.furthest = self.furthest.max(number);
         self.in_flight += batch.len();
         self.resend_at.get_or_insert(now + RESEND_AFTER);
         Some(header.packet(batch))

@@ -58,7 +58,10 @@ impl NodeBuilder {
             Inner {
                 cluster,
                 run,
-                system: system.within(Arc::clone(&fence) as _, Arc::new(surroundings)).build(),
+                system: system
+                    .name(name)
+                    .within(Arc::clone(&fence) as _, Arc::new(surroundings))
+                    .build(),
                 name: name.to_owned(),
                 fence,
                 state: Beacon::new(NodeState::Starting),

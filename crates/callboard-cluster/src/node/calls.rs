@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use callboard_behavior::{Bounced, Call, DEFAULT_TIMEOUT, Fault, Request};
+use callboard_runtime::Traceparent;
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -82,7 +83,8 @@ impl Node {
     }
 
     pub(crate) fn letter<M: Message>(&self, verb: Verb, message: &M) -> Result<Letter, Fault> {
-        Ok(Letter::new(verb, M::NAME, self.0.cluster.codec.encode(message)?))
+        let body = self.0.cluster.codec.encode(message)?;
+        Ok(Letter::new(verb, M::NAME, body).within(Traceparent::current()))
     }
 
     pub(crate) async fn send(&self, to: &Destination, letter: Letter) -> Result<(), Fault> {

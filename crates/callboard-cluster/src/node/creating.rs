@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use callboard_behavior::{DEFAULT_TIMEOUT, Fault};
+use callboard_runtime::Traceparent;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::time::Instant;
 
@@ -104,7 +105,8 @@ impl Node {
             // A creation that dies with its node is tried again if that repeats nobody's input: if it
             // was another caller's, or a summons. The store says what comes of it.
             let may_repeat = owner.is_some() || verb == Verb::Summon;
-            let letter = Letter::new(verb, actor.key.to_string(), input.to_vec());
+            let letter = Letter::new(verb, actor.key.to_string(), input.to_vec())
+                .within(Traceparent::current());
             match self.request(&Destination::Place(spot), letter, deadline, || ()).await {
                 Ok(Ruling::Here { slot, incarnation, created }) => {
                     return Ok(Ok(Found {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use callboard_behavior::Fault;
+use callboard_runtime::Traceparent;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use tokio::time::Instant;
@@ -100,7 +101,9 @@ impl Node {
             let arrival = Arrival { from, frame, now };
             // Decoding runs the application's code, which must not take the link down with it.
             let receive = |occupant: Arc<dyn Occupant>| {
-                catch_unwind(AssertUnwindSafe(|| occupant.receive(self, &arrival)))
+                let receive = || occupant.receive(self, &arrival);
+                let trace = arrival.frame.traceparent();
+                catch_unwind(AssertUnwindSafe(|| Traceparent::carry(trace, receive)))
                     .unwrap_or(Err(Fault::Protocol))
             };
             match occupant.clone().map_or(Err(Fault::Unavailable), receive) {
@@ -168,6 +171,6 @@ impl Node {
 
     pub(super) fn count_bad_frame(&self) {
         self.0.bad_frames.fetch_add(1, Ordering::Relaxed);
-        tracing::warn!(node = self.name(), "skipped a frame that could not be read");
+        self.note_bad_frame();
     }
 }

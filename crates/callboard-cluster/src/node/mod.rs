@@ -8,6 +8,7 @@ mod ending;
 mod inbound;
 mod membership;
 mod rounds;
+mod telemetry;
 mod transport;
 
 use std::collections::BTreeMap;
@@ -239,7 +240,12 @@ impl Node {
 
     /// Moves on to `state`. Returns `false` if it was already there, or has ended.
     fn enter(&self, state: NodeState) -> bool {
-        self.0.state.set_if(state, |current| *current < state.min(NodeState::Left))
+        let has_entered =
+            self.0.state.set_if(state, |current| *current < state.min(NodeState::Left));
+        if has_entered {
+            tracing::info!(node = self.name(), ?state, "the node's state changed");
+        }
+        has_entered
     }
 }
 

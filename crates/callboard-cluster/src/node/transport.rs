@@ -89,6 +89,7 @@ impl Node {
         loop {
             let now = Instant::now();
             self.route(|router| router.tick(now));
+            self.note_link_changes();
             let next_tick = {
                 let mut switchboard = self.0.switchboard.lock();
                 let next = switchboard.router.next_deadline();

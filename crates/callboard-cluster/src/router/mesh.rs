@@ -52,11 +52,31 @@ pub(crate) struct Mesh {
     /// Whether there may be a packet to send, or a loopback frame to take, since this was last read.
     pub(crate) wants_transmit: bool,
     pub(crate) wants_loopback: bool,
+    traffic: Traffic,
+}
+
+/// What has passed over the links.
+#[derive(Default)]
+pub(crate) struct Traffic {
+    pub(crate) sent_bytes: u64,
+    pub(crate) received_bytes: u64,
+    pub(crate) resent_batches: u64,
+}
+
+/// The links as they are now, and their traffic since the last survey.
+pub(crate) struct Survey {
+    pub(crate) up: usize,
+    /// Runs that have a lease and cannot be reached.
+    pub(crate) down: usize,
+    pub(crate) backlog: usize,
+    pub(crate) traffic: Traffic,
 }
 
 struct Remote {
     link: Link,
     was_up: bool,
+    /// What operators were last told.
+    reported_up: bool,
     /// Bytes received since an acknowledgement was last hurried.
     taken: usize,
     /// Credit to return, by slot, with its sum and the time by which it goes.
@@ -76,6 +96,7 @@ impl Mesh {
             servers: BTreeMap::new(),
             wants_transmit: false,
             wants_loopback: false,
+            traffic: Traffic::default(),
         }
     }
 
@@ -122,7 +143,15 @@ impl Mesh {
             self.remotes.entry(*run).or_insert_with(|| {
                 self.wants_transmit = true;
                 let (link, owed) = (Link::new(self.me, now), BTreeMap::new());
-                Remote { link, was_up: false, taken: 0, owed, owed_bytes: 0, owed_by: None }
+                Remote {
+                    link,
+                    was_up: false,
+                    reported_up: false,
+                    taken: 0,
+                    owed,
+                    owed_bytes: 0,
+                    owed_by: None,
+                }
             });
         }
         self.roster = roster;
@@ -181,6 +210,7 @@ impl Mesh {
     pub(super) fn receive(&mut self, header: &Header, size: usize, now: Instant) -> (bool, bool) {
         let Some(remote) = self.remotes.get_mut(&header.from) else { return (false, false) };
         let deliver = remote.link.receive(header, now);
+        self.traffic.received_bytes += size as u64;
         remote.taken += size;
         if remote.taken >= ACK_BATCH {
             remote.taken = 0;
@@ -202,6 +232,8 @@ impl Mesh {
                 }
             }
             packets.extend(std::iter::from_fn(|| Some((*run, remote.link.transmit(now, window)?))));
+            self.traffic.sent_bytes += mem::take(&mut remote.link.sent_bytes);
+            self.traffic.resent_batches += mem::take(&mut remote.link.resent);
         }
         let wakes = self.remotes.values().flat_map(|it| [Some(it.link.wake_at()), it.owed_by]);
         (packets, wakes.flatten().min())
@@ -210,6 +242,24 @@ impl Mesh {
     pub(crate) fn announce_lease_change(&mut self, now: Instant) {
         self.remotes.values_mut().for_each(|remote| remote.link.announce_lease_change(now));
         self.wants_transmit = true;
+    }
+
+    pub(crate) fn survey(&mut self, now: Instant) -> Survey {
+        let links = || self.remotes.values().map(|remote| &remote.link);
+        let up = links().filter(|link| link.is_up(now)).count();
+        let others = self.roster.keys().filter(|run| **run != self.me).count();
+        let backlog = links().map(Link::backlog).sum();
+        Survey { up, down: others - up, backlog, traffic: mem::take(&mut self.traffic) }
+    }
+
+    /// The peers whose links have gone up or down since this was last asked, and which it is.
+    pub(crate) fn take_link_changes(&mut self) -> Vec<(String, bool)> {
+        let changes = self.remotes.iter_mut().filter_map(|(run, remote)| {
+            let is_news = mem::replace(&mut remote.reported_up, remote.was_up) != remote.was_up;
+            let profile = self.roster.get(run).filter(|_| is_news)?.as_ref()?;
+            Some((profile.name.clone(), remote.was_up))
+        });
+        changes.collect()
     }
 
     pub(super) fn is_flushed(&self) -> bool {

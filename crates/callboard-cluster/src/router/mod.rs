@@ -27,7 +27,7 @@ use tokio::time::Instant;
 pub(crate) use admission::Sent;
 pub(crate) use letter::Letter;
 pub use mesh::Peer;
-pub(crate) use mesh::Roster;
+pub(crate) use mesh::{Roster, Survey, Traffic};
 
 use self::credit::Credit;
 use self::lines::{Line, Position, Ticket};

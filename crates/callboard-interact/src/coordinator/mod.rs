@@ -6,6 +6,7 @@ mod operation;
 use std::fmt;
 use std::sync::Arc;
 
+use callboard_runtime::Traceparent;
 use futures_util::{FutureExt, future};
 use tokio::sync::oneshot;
 use tokio::task::unconstrained;
@@ -15,7 +16,7 @@ pub use self::builder::CoordinatorBuilder;
 pub use self::operation::{Operation, ReplySubject};
 use crate::executor::{Caller, Context, Event, Started};
 use crate::id::Secret;
-use crate::{Halted, Interact, OperationId, Outcome};
+use crate::{Halted, Interact, OperationId, Origin, Outcome};
 
 /// Starts operations and takes each to its outcome. Clones share it.
 ///
@@ -55,12 +56,15 @@ impl Coordinator {
     }
 
     /// The ports are asked here, on the caller's task, so that a slow one delays only its own call.
-    async fn submit(&self, call: Interact, caller: Caller) {
+    async fn submit(&self, mut call: Interact, caller: Caller) {
+        let Origin { name, traceparent, .. } = &mut call.origin;
+        *traceparent = traceparent.take().or_else(|| Some(Traceparent::current()?.to_string()));
+        let name = Arc::clone(name);
         let Context { broker, plans, .. } = &*self.0.context;
         let (id, secret) = (OperationId(broker.random.next()), Secret(broker.random.next()));
         match plans.admit(call, secret, broker.bus.max_payload()).await {
             Ok(admission) => self.send(Event::Admit(id, Box::new(admission), caller)),
-            Err(rejection) => caller.reject(rejection.of(id)),
+            Err(rejection) => caller.reject(&self.0.context, &name, rejection.of(id)),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::{Origin, Outcome, Progress, Status};
 pub(crate) struct Record {
     pub origin: Arc<Origin>,
     pub is_durable: bool,
+    pub admitted: Millis,
     pub outcome: Option<Arc<Outcome>>,
     machine: Machine,
     retain: Millis,
@@ -49,6 +50,7 @@ impl Record {
         Record {
             origin,
             is_durable,
+            admitted: step.now,
             outcome: None,
             machine,
             retain,

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::outbox::Outgoing;
 use super::{Event, Executor};
@@ -81,6 +82,7 @@ impl Executor {
         self.show(id, |_| Some(Progress::Closed(Outcome::clone(&outcome))));
         let Some(record) = self.evaluator.record(id) else { return };
         let origin = Arc::clone(&record.origin);
+        let took = Duration::from_millis(self.now.saturating_sub(record.admitted));
         self.volatile -= usize::from(!record.is_durable);
         let (callers, stages) = match self.followers.get_mut(&id) {
             Some(it) => (std::mem::take(&mut it.callers), std::mem::take(&mut it.stages)),
@@ -90,14 +92,14 @@ impl Executor {
             self.end_stage(run, stage, &outcome);
         }
         self.once_stored(id, move |it| {
-            it.observe(&origin, &outcome);
+            it.observe(&origin, &outcome, Some(took));
             it.deliveries.extend(callers.into_iter().map(|caller| (caller, Arc::clone(&outcome))));
         });
     }
 
-    pub(super) fn observe(&mut self, origin: &Origin, outcome: &Outcome) {
-        let Outcome { operation, status, reason, .. } = outcome;
-        tracing::debug!(name = %origin.name, %operation, %status, ?reason, "an operation closed");
+    pub(super) fn observe(&mut self, origin: &Origin, outcome: &Outcome, took: Option<Duration>) {
+        let operation = outcome.operation;
+        self.context.note_outcome(&origin.name, outcome, took);
         if let Some(observer) = &mut self.observer
             && catch_unwind(AssertUnwindSafe(|| observer(origin, outcome))).is_err()
         {

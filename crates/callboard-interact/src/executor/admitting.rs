@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::Executor;
+use super::{Context, Executor};
 use crate::evaluator::{Admission, Input};
 use crate::outcome::Ending;
 use crate::{OperationId, Origin, Outcome, Progress, ReplySubject, Why};
@@ -21,7 +21,8 @@ pub(crate) struct Started {
 }
 
 impl Caller {
-    pub fn reject(self, outcome: Outcome) {
+    pub fn reject(self, context: &Context, name: &Arc<str>, outcome: Outcome) {
+        context.note_outcome(name, &outcome, None);
         let started = Started { id: outcome.operation, origin: None, reply_subjects: Vec::new() };
         _ = self.outcome.send(Arc::new(outcome));
         _ = self.started.map(|it| it.send(started));
@@ -49,9 +50,10 @@ impl Executor {
         if self.is_draining {
             return;
         }
+        let name = Arc::clone(&admission.origin.name);
         match self.admit(id, admission, self.has_room()) {
             Ok(id) => self.introduce(id, caller),
-            Err(rejection) => caller.reject(rejection.of(id)),
+            Err(rejection) => caller.reject(&self.context, &name, rejection.of(id)),
         }
     }
 

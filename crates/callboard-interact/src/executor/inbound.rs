@@ -238,7 +238,7 @@ impl Executor {
             let Ending { reason, detail, .. } = &rejection;
             let reason = reason.as_ref().map(Why::to_string);
             tracing::warn!(%pipeline, ?reason, ?detail, "a message started no run");
-            self.observe(&origin, &rejection.of(id));
+            self.observe(&origin, &rejection.of(id), None);
         }
     }
 }

@@ -30,6 +30,7 @@ use crate::evaluator::{Action, Actions, Admission, Entry, Evaluator, Input, Mill
 use crate::limits::MAX_UNJUDGED;
 use crate::outcome::Ending;
 use crate::plan::Plans;
+use crate::telemetry::Load;
 use crate::{Broker, Halted, OperationId, Origin, Outcome, Progress};
 
 /// What one turn takes. Results get more, since a subscription that falls behind loses them.
@@ -100,10 +101,11 @@ impl Executor {
     pub async fn run(mut self, halted: oneshot::Sender<Halted>) {
         let clock = self.context.broker.clock;
         let (mut alarm, mut set_for) = (pin!(tokio::time::sleep_until(clock.instant(0))), None);
-        let mut events = Vec::new();
+        let (mut events, load) = (Vec::new(), Load::new(&self.context.name));
         let why = loop {
             self.pass_time();
             self.log.flush();
+            load.set(self.evaluator.load());
             self.deliveries.drain(..).for_each(|(caller, outcome)| _ = caller.send(outcome));
             while self.tasks.try_join_next().is_some() {}
             let is_drained = self.is_draining && self.volatile == 0 && self.log.is_idle();

@@ -9,6 +9,7 @@ use callboard_behavior::DEFAULT_TIMEOUT;
 use callboard_cluster::bus::BusMessage;
 use callboard_contract::model::Delivery;
 use callboard_contract::{Contract, Subject};
+use callboard_runtime::Traced;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -182,7 +183,8 @@ impl Post {
         };
         let left = job.deadline.unwrap_or(0).saturating_sub(self.broker.clock.now());
         let patience = Duration::from_millis(left).max(DEFAULT_TIMEOUT);
-        let mut working = pin!(self.handler.run(job, patience));
+        let trace = job.traceparent.as_deref().and_then(|text| text.parse().ok());
+        let mut working = pin!(Traced::new(trace, self.handler.run(job, patience)));
         let mut done = cancellation.run_until_cancelled(&mut working).await;
         if done.is_none() {
             if let Some((tell, job)) = self.handler.notice.as_ref().zip(identity(message)) {

@@ -10,6 +10,7 @@ use super::{Actor, Phase, Ties};
 use crate::cell::{AnyCell, Cell};
 use crate::scheduler::Weight;
 use crate::signal::Signal;
+use crate::trace::Traceparent;
 
 /// A parent, to a child that does not know its type.
 pub(crate) trait Parent<C: Behavior>: Send {
@@ -84,6 +85,9 @@ impl<B: Behavior> Ties<B> {
                 let elder = ledger.youngest.replace(Youngest { id, kind, weight: actor.weight });
                 if let Some(predecessor) = elder.filter(|elder| elder.kind == kind) {
                     actor.weight = predecessor.weight.inherited();
+                }
+                if let Some(trace) = Traceparent::current() {
+                    actor.begin_in(trace, false);
                 }
                 actor.launch(&cell);
             }

@@ -93,7 +93,11 @@ impl<B: Behavior> Actor<B> {
             return;
         }
         self.phase = Phase::Finishing;
-        self.batch.append(&mut cell.close());
+        let (mut queued, traces) = cell.close();
+        if let Some(mut traces) = traces {
+            self.take_traces(self.batch.len() + usize::from(self.first.is_some()), &mut traces);
+        }
+        self.batch.append(&mut queued);
         if let Some(ledger) = &mut self.ties.ledger {
             ledger.streams.clear();
         }
@@ -115,7 +119,7 @@ impl<B: Behavior> Actor<B> {
     }
 
     fn abandon_mail(&mut self, cell: &Cell<B>, exit: &Exit) {
-        let queued = cell.close();
+        let (queued, _) = cell.close();
         if self.has_mail() || !queued.is_empty() {
             let in_hand = self.first.take().into_iter().chain(std::mem::take(&mut self.batch));
             cell.abandon(in_hand.chain(queued), exit);
@@ -126,7 +130,7 @@ impl<B: Behavior> Actor<B> {
     #[cold]
     pub(super) fn end(&mut self, cell: &Arc<Cell<B>>, mut exit: Exit) {
         if matches!(exit, Exit::Failed(_) | Exit::Panicked(_)) {
-            tracing::error!(actor = cell.name(), exit = ?exit, "an actor ended abnormally");
+            cell.system.telemetry.note_failure(cell.name(), &exit);
         }
         if self.phase >= Phase::Reaping {
             return;
@@ -166,8 +170,10 @@ impl<B: Behavior> Actor<B> {
     /// An event came for a behaviour that is gone, or whose gate has shut.
     #[cold]
     pub(super) fn miss_turn(&mut self, cell: &Arc<Cell<B>>, event: Event<B::Mail, B::Fact>) {
-        if let Event::Fact(fact) = event {
-            cell.abandon_fact(fact);
+        match event {
+            Event::Mail(mail) => cell.abandon([mail], &Exit::Killed),
+            Event::Fact(fact) => cell.abandon_fact(fact),
+            Event::Start(_) | Event::StopRequested | Event::Stopping => {}
         }
         if self.state.is_some() {
             self.kill(cell);

@@ -16,6 +16,7 @@ use super::timers::Due;
 use crate::cell::{AnyCell, Cell, recognise};
 use crate::clock::deadline;
 use crate::signal::{Order, Signal, TimerKey};
+use crate::trace::Traceparent;
 use crate::waits;
 
 /// An actor, for the length of one turn.
@@ -114,7 +115,10 @@ impl<B: Behavior> Host for Turn<'_, B> {
     fn settle(&mut self, outcome: Outcome<B::Fact, B::Report>) {
         match outcome {
             Outcome::Nothing => {}
-            Outcome::Fact(fact) => self.ties.ledger().signals.push_back(Signal::Fact(fact)),
+            Outcome::Fact(fact) => {
+                let signal = Signal::Fact(fact).within(Traceparent::current());
+                self.ties.ledger().signals.push_back(signal);
+            }
             Outcome::Report(report) => match &self.ties.parent {
                 Some(parent) => {
                     if parent.hear(self.cell, ChildEvent::Reported(report)) {
@@ -223,6 +227,10 @@ impl<B: Behavior> Host for Turn<'_, B> {
         if let Some((target, _)) = self.ties.ledger().watching.remove(&target) {
             target.remove_watcher(self.cell.id());
         }
+    }
+
+    fn note_restarts(&mut self, worker: &'static str, count: usize) {
+        self.cell.system.telemetry.note_restarts(worker, count);
     }
 
     fn is_occupied(&self) -> bool {

@@ -8,6 +8,7 @@ use callboard_behavior::{ActorId, Behavior, Exit};
 use super::children::Youngest;
 use super::streams::Streams;
 use super::timers::Timers;
+use super::traces::Traces;
 use super::work::Outstanding;
 use crate::cell::{AnyCell, Cell};
 use crate::signal::Signal;
@@ -27,6 +28,7 @@ pub(super) struct Ledger<B: Behavior> {
     /// The full mailboxes that it waits for.
     pub(super) paused_on: BTreeMap<ActorId, (Arc<dyn AnyCell>, Ticket)>,
     pub(super) paused_by_parent: bool,
+    pub(super) traces: Option<Box<Traces>>,
     /// How it ended, while its children are still stopping.
     pub(super) exit: Option<Exit>,
 }
@@ -45,6 +47,7 @@ impl<B: Behavior> Ledger<B> {
             watching: BTreeMap::new(),
             paused_on: BTreeMap::new(),
             paused_by_parent: false,
+            traces: None,
             exit: None,
         })
     }

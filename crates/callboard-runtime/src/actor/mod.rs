@@ -8,6 +8,7 @@ mod settling;
 mod signals;
 mod streams;
 mod timers;
+mod traces;
 mod work;
 
 use std::collections::VecDeque;
@@ -22,11 +23,13 @@ use self::children::Parent;
 use self::ending::Phase;
 use self::host::Turn;
 use self::ledger::Ledger;
+pub(crate) use self::traces::MailTraces;
 use crate::cell::Cell;
 use crate::mailbox::{self, Mailbox};
 use crate::scheduler::{self, Job, Meter, Runnable, Weight};
 use crate::signal::{Order, Signal};
 use crate::waits::Waiter;
+use crate::watchdog;
 
 /// One in this many turns on a caller's thread is timed, in case the actor has become slow.
 const TIMED_CALL: u8 = 64;
@@ -138,9 +141,12 @@ impl<B: Behavior> Actor<B> {
         }
         self.calls = (self.calls + 1) % TIMED_CALL;
         let started = (self.calls == 0).then(Instant::now);
+        let watched = watchdog::watch(cell.system.number, self.registry_key);
         self.work_guarded(&cell, &mut Meter::single_turn());
-        if let Some(started) = started {
-            self.weight.learn(started.elapsed());
+        drop(watched);
+        if let Some(took) = started.map(|started| started.elapsed()) {
+            self.weight.learn(took);
+            cell.system.telemetry.note_turn(B::type_name(), took);
         }
         if let Some(busy) = cell.exchange(self) {
             busy.schedule(cell);
@@ -217,7 +223,7 @@ impl<B: Behavior> Actor<B> {
                 self.follow_order(cell);
             }
             while self.step(cell) {
-                if meter.charge(&mut self.weight) {
+                if meter.charge(&mut self.weight, B::type_name) {
                     return true;
                 }
             }
@@ -225,6 +231,7 @@ impl<B: Behavior> Actor<B> {
         }))
         .unwrap_or_else(|panic| {
             self.end(cell, Exit::Panicked(Failure::from_panic(panic)));
+            meter.end_lap(B::type_name());
             false
         })
     }
@@ -268,10 +275,11 @@ impl<B: Behavior> Actor<B> {
         }
     }
 
-    /// Every turn but those for mail shares this one copy of the code.
+    /// Every turn but those for mail with no trace shares this one copy of the code.
     #[inline(never)]
     fn other_turn(&mut self, cell: &Arc<Cell<B>>, event: Event<B::Mail, B::Fact>) {
         if self.state.is_some() && cell.system.is_open() {
+            let _traced = self.trace_turn(cell);
             self.turn(cell, event);
         } else {
             self.miss_turn(cell, event);
@@ -288,6 +296,7 @@ impl<B: Behavior> Actor<B> {
 impl<B: Behavior> Runnable for Actor<B> {
     fn run(mut self: Box<Self>, meter: &mut Meter) -> Option<Job> {
         let cell = self.cell.take().expect("a scheduled actor has its cell");
+        watchdog::note_actor(self.registry_key);
         loop {
             let stopped = self.work_guarded(&cell, meter);
             if self.phase == Phase::Gone {

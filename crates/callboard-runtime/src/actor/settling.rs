@@ -12,6 +12,7 @@ use super::ending::survive;
 use crate::cell::{AnyCell, Cell};
 use crate::lock::Lock;
 use crate::signal::{Order, Signal, WorkId};
+use crate::trace::{Traced, Traceparent};
 use crate::waits::{OWNER, Recorded};
 
 /// Starts a task, and returns what cancels it if it started.
@@ -25,6 +26,8 @@ pub(super) trait Expire: Send + Sync {
 pub(super) struct Answer<B: Behavior, T> {
     actor: Arc<Cell<B>>,
     id: WorkId,
+    /// The asker's, whatever the replier's is.
+    trace: Option<Traceparent>,
     open: Lock<Option<Open<B, T>>>,
 }
 
@@ -39,7 +42,8 @@ impl<B: Behavior, T> Answer<B, T> {
         finish: Finish<B, T>,
         wait: Option<Recorded>,
     ) -> Arc<Self> {
-        Arc::new(Answer { actor, id, open: Lock::new(Some((finish, wait))) })
+        let (trace, open) = (Traceparent::current(), Lock::new(Some((finish, wait))));
+        Arc::new(Answer { actor, id, trace, open })
     }
 }
 
@@ -53,7 +57,7 @@ impl<B: Behavior, T> Responder<T> for Answer<B, T> {
         if let Some(failure) = survive(|| outcome = finish(answer)) {
             self.actor.post(Signal::TaskPanicked(failure));
         }
-        self.actor.post(Signal::Settled(self.id, outcome));
+        self.actor.post(Signal::Settled(self.id, outcome).within(self.trace));
         None
     }
 }
@@ -68,6 +72,7 @@ impl<B: Behavior, T> Expire for Answer<B, T> {
 struct Settling<B: Behavior, C: Send + 'static> {
     actor: Arc<Cell<B>>,
     id: WorkId,
+    trace: Option<Traceparent>,
     carry: Option<C>,
     outcome: Option<Settled<B>>,
     /// Whether it returned or panicked, as opposed to being cancelled.
@@ -83,7 +88,7 @@ impl<B: Behavior, C: Send + 'static> Drop for Settling<B, C> {
         let carry = self.carry.take().filter(|_| size_of::<C>() > 0);
         let interrupted = carry.map(|it| Outcome::Leftover(Reason::Interrupted, Parcel::new(it)));
         let outcome = self.outcome.take().or(interrupted).unwrap_or(Outcome::Nothing);
-        self.actor.post(Signal::Settled(self.id, outcome));
+        self.actor.post(Signal::Settled(self.id, outcome).within(self.trace));
     }
 }
 
@@ -94,9 +99,15 @@ pub(super) fn launcher<B: Behavior, T: Task, C: Send + 'static>(
     finish: impl FnOnce(T::Output, C) -> Settled<B> + Send + 'static,
 ) -> Launch {
     let actor = Arc::clone(actor);
-    let settling =
-        Settling { actor: Arc::clone(&actor), id, carry: Some(carry), outcome: None, ended: false };
-    let run = run(task, uses, pace, finish, settling);
+    let settling = Settling {
+        actor: Arc::clone(&actor),
+        id,
+        trace: Traceparent::current(),
+        carry: Some(carry),
+        outcome: None,
+        ended: false,
+    };
+    let run = Traced::task(std::any::type_name::<T>(), run(task, uses, pace, finish, settling));
     Box::new(move || {
         if pace != Pace::Background && !actor.may_start_task() {
             survive(|| drop(run));

@@ -7,7 +7,7 @@ use callboard_behavior::{Behavior, Event, Exit, Fault};
 use tokio::time::Instant;
 
 use super::timers::Due;
-use super::{Actor, Turn};
+use super::{Actor, Phase, Turn};
 use crate::cell::Cell;
 use crate::mailbox::free_if_empty;
 use crate::signal::{Notice, Signal, TimerKey};
@@ -16,7 +16,7 @@ use crate::signal::{Notice, Signal, TimerKey};
 const KEPT_SIGNALS: usize = 64;
 
 impl<B: Behavior> Actor<B> {
-    /// Takes a signal or a stream's item, if there is one.
+    /// Takes a signal, a stream's item or mail with a trace, if there is one.
     #[inline]
     pub(super) fn step_ledger(&mut self, cell: &Arc<Cell<B>>) -> bool {
         let ledger = self.ties.ledger();
@@ -28,7 +28,9 @@ impl<B: Behavior> Actor<B> {
             self.note_started(cell);
             return true;
         }
-        ledger.streams.any_ready() && self.takes_mail() && self.step_stream(cell)
+        let has_traces = ledger.traces.is_some();
+        (ledger.streams.any_ready() && self.takes_mail() && self.step_stream(cell))
+            || (has_traces && self.step_traced_mail(cell))
     }
 
     #[inline(never)]
@@ -38,7 +40,7 @@ impl<B: Behavior> Actor<B> {
         item.map(|fact| self.other_turn(cell, Event::Fact(fact))).is_some()
     }
 
-    fn on_signal(&mut self, cell: &Arc<Cell<B>>, signal: Signal<B>) {
+    pub(super) fn on_signal(&mut self, cell: &Arc<Cell<B>>, signal: Signal<B>) {
         match signal {
             Signal::Fact(fact) => self.other_turn(cell, Event::Fact(fact)),
             Signal::News(fact) => self.hear(cell, fact),
@@ -61,6 +63,7 @@ impl<B: Behavior> Actor<B> {
                 self.hear(cell, fact);
             }
             Signal::Notice(notice) => self.on_notice(cell, notice),
+            Signal::Traced(traced) => self.on_traced(cell, traced),
         }
     }
 
@@ -89,6 +92,8 @@ impl<B: Behavior> Actor<B> {
             }
             Notice::Due(cutoff) => self.fire_timer(cell, cutoff),
             Notice::StreamReady(stream) => ledger.streams.mark_ready(stream),
+            Notice::Start if self.phase == Phase::New => self.start(cell),
+            Notice::Start => {}
         }
     }
 

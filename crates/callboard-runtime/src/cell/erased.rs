@@ -22,6 +22,8 @@ pub(crate) trait AnyCell: Process {
     fn notify(&self, notice: Notice);
     fn order(&self, order: Order);
     fn progress(&self) -> Arc<Beacon<Progress>>;
+    /// How many messages count against its bound, unless it has exited.
+    fn depth(&self) -> Option<usize>;
 
     fn add_watcher(&self, watcher: Arc<dyn AnyCell>);
     fn remove_watcher(&self, watcher: ActorId);
@@ -76,6 +78,11 @@ impl<B: Behavior> AnyCell for Cell<B> {
         }
         let progress = &mut inbox.rare().progress;
         Arc::clone(progress.get_or_insert_with(|| Arc::new(Beacon::new(Progress::Running))))
+    }
+
+    fn depth(&self) -> Option<usize> {
+        let inbox = self.inbox.lock();
+        inbox.exit.is_none().then(|| inbox.mailbox.len())
     }
 
     fn add_watcher(&self, watcher: Arc<dyn AnyCell>) {

@@ -17,7 +17,7 @@ use callboard_behavior::{ActorId, Behavior, Exit, Fault, Parcel, Reason};
 pub(crate) use erased::{AnyCell, Progress, recognise};
 
 use crate::Beacon;
-use crate::actor::Actor;
+use crate::actor::{Actor, MailTraces};
 use crate::lock::{Guard, Lock};
 use crate::mailbox::Mailbox;
 use crate::signal::{Notice, Order, Signal};
@@ -51,6 +51,8 @@ struct Inbox<B: Behavior> {
 /// What an actor that only takes mail never pays for.
 struct Rare<B: Behavior> {
     signals: VecDeque<Signal<B>>,
+    /// Those of the queued mail.
+    traces: Option<Box<MailTraces>>,
     paused_reporters: Vec<Arc<dyn AnyCell>>,
     waits: Waits,
     watchers: BTreeMap<ActorId, Arc<dyn AnyCell>>,
@@ -70,10 +72,22 @@ impl<B: Behavior> Inbox<B> {
         None
     }
 
+    /// Gives the running trace to the message that has just been queued.
+    #[cold]
+    fn trace_newest(&mut self) {
+        let ahead = self.mailbox.queued() - 1;
+        self.rare().traces.get_or_insert_default().note(ahead);
+    }
+
+    fn take_traces(&mut self) -> Option<Box<MailTraces>> {
+        self.rare.as_mut()?.traces.take()
+    }
+
     fn rare(&mut self) -> &mut Rare<B> {
         self.rare.get_or_insert_with(|| {
             Box::new(Rare {
                 signals: VecDeque::new(),
+                traces: None,
                 paused_reporters: Vec::new(),
                 waits: Waits::default(),
                 watchers: BTreeMap::new(),
@@ -150,20 +164,26 @@ impl<B: Behavior> Cell<B> {
         inbox.handed_signal = false;
         actor.take_order(inbox.order);
         actor.take_mail(&mut inbox.mailbox);
-        if inbox.mailbox.has_line() || inbox.rare.as_ref().is_some_and(|it| !it.signals.is_empty())
-        {
+        let has_news = |rare: &Rare<B>| !rare.signals.is_empty() || rare.traces.is_some();
+        if inbox.mailbox.has_line() || inbox.rare.as_deref().is_some_and(has_news) {
             return self.exchange_with_others(inbox, actor);
         }
         inbox.park_if_idle(actor)
     }
 
-    /// The rest of an exchange, when there are signals to take or senders to wake.
+    /// The rest of an exchange, when there are signals or traces to take, or senders to wake.
     #[inline(never)]
     fn exchange_with_others(
         &self,
         mut inbox: Guard<'_, Inbox<B>>,
         mut actor: Box<Actor<B>>,
     ) -> Option<Box<Actor<B>>> {
+        // Mail is taken whole or not at all.
+        if inbox.mailbox.queued() == 0
+            && let Some(mut traces) = inbox.take_traces()
+        {
+            actor.take_traces(0, &mut traces);
+        }
         let mut reporters = Vec::new();
         if let Some(rare) = &mut inbox.rare
             && !rare.signals.is_empty()
@@ -188,10 +208,13 @@ impl<B: Behavior> Cell<B> {
     }
 
     /// Refuses further mail, and returns what is queued.
-    pub(crate) fn close(&self) -> VecDeque<B::Mail> {
-        let (queued, waiters) = self.inbox.lock().mailbox.close();
+    pub(crate) fn close(&self) -> (VecDeque<B::Mail>, Option<Box<MailTraces>>) {
+        let mut inbox = self.inbox.lock();
+        let (queued, waiters) = inbox.mailbox.close();
+        let traces = inbox.take_traces();
+        drop(inbox);
         self.wake(waiters);
-        queued
+        (queued, traces)
     }
 
     /// Tells a shutdown that this actor has had its last turn.
@@ -241,7 +264,7 @@ impl<B: Behavior> Cell<B> {
 
     /// Ends an actor that never started.
     pub(crate) fn refuse(&self, exit: Exit) {
-        self.abandon(self.close(), &exit);
+        self.abandon(self.close().0, &exit);
         self.retire();
         self.announce_exit(&exit);
     }
@@ -262,7 +285,7 @@ impl<B: Behavior> Cell<B> {
     }
 
     pub(crate) fn give_custody(&self, reason: Reason, parcel: Parcel) {
-        self.system.custody.take(self.name(), reason, parcel);
+        self.system.give_custody(self.name(), reason, parcel);
     }
 
     fn discard(&self, signal: Signal<B>) {
@@ -274,6 +297,7 @@ impl<B: Behavior> Cell<B> {
             Signal::Settled(_, Outcome::Leftover(reason, parcel)) => {
                 self.give_custody(reason, parcel);
             }
+            Signal::Traced(traced) => self.discard(traced.1),
             Signal::Settled(_, Outcome::Nothing)
             | Signal::News(_)
             | Signal::TaskPanicked(_)

@@ -1,6 +1,6 @@
 //! The way in for mail.
 
-use std::any::{Any, type_name};
+use std::any::Any;
 use std::mem;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -11,6 +11,7 @@ use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes, Parc
 
 use super::{AnyCell, Cell};
 use crate::actor::Actor;
+use crate::trace::Traceparent;
 use crate::waits::{self, OWNER, Waiter};
 
 /// What became of a message that entered.
@@ -41,6 +42,12 @@ impl<B: Behavior> Cell<B> {
                 actor.hand(B::Mail::wrap(message));
             }
             None => inbox.mailbox.push(message),
+        }
+        if Traceparent::current().is_some() {
+            match &mut woken {
+                Some(actor) => actor.hand_trace(),
+                None => inbox.trace_newest(),
+            }
         }
         Ok(Entered { woken, full: inbox.mailbox.is_full() })
     }
@@ -76,7 +83,7 @@ impl<B: Behavior> Process for Cell<B> {
     }
 
     fn name(&self) -> &'static str {
-        type_name::<B>()
+        B::type_name()
     }
 
     fn poll_room(&self, ticket: &mut Option<Ticket>, cx: &mut Context<'_>) -> Poll<()> {

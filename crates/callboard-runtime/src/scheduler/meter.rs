@@ -17,6 +17,10 @@ const BRISK: Duration = Duration::from_micros(50);
 /// [`SLICE`] as a count, for a clock that is paused.
 const STRETCHES_PER_SLICE: u32 = 512;
 
+/// While someone listens, this many turns at the start of each slice are timed one by one. That is
+/// all of them, unless they are too quick and too many for it.
+const LAPS_PER_SLICE: usize = 8;
+
 /// What one turn of an actor counts for. It is learned: slow actors are timed after every turn, and
 /// quick ones once in [`STRETCH`] turns.
 #[derive(Clone, Copy)]
@@ -44,13 +48,23 @@ impl Weight {
     }
 }
 
+/// The turns of a slice that were timed, with the types of their actors.
+#[derive(Default)]
+pub(crate) struct Laps {
+    /// When the turn began that is being timed.
+    since: Option<Instant>,
+    times: Vec<(&'static str, Duration)>,
+}
+
 pub(crate) struct Meter {
+    /// It has [`STRETCH`] added while turns are timed, so that no turn needs a test for that.
     weight: u8,
     stretches: u32,
     /// The starts of the slice and of the stretch. `None` allows a single turn.
     since: Option<(Instant, Instant)>,
     share_over: bool,
     slice_over: bool,
+    laps: Option<Box<Laps>>,
 }
 
 impl Meter {
@@ -59,8 +73,41 @@ impl Meter {
     pub(crate) fn begin_slice(&mut self) -> bool {
         let now = Instant::now();
         let is_brisk = self.since.is_some_and(|(last, _)| now < last + BRISK);
-        *self = Meter { weight: self.weight, since: Some((now, now)), ..Self::single_turn() };
+        let laps = self.laps.take();
+        *self = Meter { weight: self.weight, since: Some((now, now)), laps, ..Self::single_turn() };
         is_brisk
+    }
+
+    /// Times the first turns of the slice. It changes no decision.
+    pub(crate) fn begin_laps(&mut self) {
+        self.laps.get_or_insert_default().since = self.since.map(|(slice, _)| slice);
+        self.weight += STRETCH;
+    }
+
+    /// Ends the timing, and gives its results.
+    pub(crate) fn take_laps(&mut self) -> impl Iterator<Item = (&'static str, Duration)> {
+        self.stop_timing();
+        self.laps.iter_mut().flat_map(|laps| laps.times.drain(..))
+    }
+
+    fn stop_timing(&mut self) {
+        if self.laps.as_mut().and_then(|laps| laps.since.take()).is_some() {
+            self.weight -= STRETCH;
+        }
+    }
+
+    /// Notes the time of a turn, if it is being timed. Returns whether the next one will be.
+    pub(crate) fn end_lap(&mut self, actor: &'static str) -> bool {
+        let Some(Laps { since: Some(since), times }) = self.laps.as_deref_mut() else {
+            return false;
+        };
+        let now = Instant::now();
+        times.push((actor, now - std::mem::replace(since, now)));
+        let goes_on = times.len() < LAPS_PER_SLICE;
+        if !goes_on {
+            self.stop_timing();
+        }
+        goes_on
     }
 
     #[inline]
@@ -71,6 +118,7 @@ impl Meter {
             since: None,
             share_over: false,
             slice_over: false,
+            laps: None,
         }
     }
 
@@ -79,17 +127,32 @@ impl Meter {
     pub(crate) fn restart_stretch(&mut self) {
         if let Some((_, stretch)) = &mut self.since {
             *stretch = Instant::now();
+            if let Some(Laps { since: Some(lap), .. }) = self.laps.as_deref_mut() {
+                *lap = *stretch;
+            }
         }
     }
 
     /// Counts a turn. Returns whether the actor has to give way.
     #[inline]
-    pub(crate) fn charge(&mut self, weight: &mut Weight) -> bool {
+    pub(crate) fn charge(&mut self, weight: &mut Weight, actor: fn() -> &'static str) -> bool {
         self.weight += weight.0;
-        self.weight >= STRETCH && (self.since.is_none() || self.end_stretch(weight))
+        self.weight >= STRETCH && (self.since.is_none() || self.look_up(weight, actor()))
     }
 
     #[cold]
+    fn look_up(&mut self, weight: &mut Weight, actor: &'static str) -> bool {
+        if self.laps.is_none() {
+            return self.end_stretch(weight);
+        }
+        let added = if self.end_lap(actor) { STRETCH } else { 0 };
+        self.weight -= added;
+        let gives_way = self.weight >= STRETCH && self.end_stretch(weight);
+        self.weight += added;
+        gives_way
+    }
+
+    #[inline(never)]
     fn end_stretch(&mut self, weight: &mut Weight) -> bool {
         let Some((slice, stretch)) = &mut self.since else { return true };
         let now = Instant::now();

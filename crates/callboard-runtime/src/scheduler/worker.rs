@@ -7,7 +7,8 @@ use std::task::{Context, Poll, Waker};
 use tokio::task::coop;
 
 use super::{Job, Meter, Scheduler};
-use crate::registry::Registry;
+use crate::system::Shared;
+use crate::watchdog::{self, NO_ACTOR};
 
 thread_local! {
     /// The key of the scheduler whose worker is running on this thread, or zero.
@@ -49,8 +50,9 @@ pub(crate) fn leave_soon(key: u32, remains: Job) {
 }
 
 /// The life of one worker, until the scheduler closes.
-pub(crate) async fn work(scheduler: &Scheduler, registry: &Registry, index: usize) {
-    let mut worker = Worker { scheduler, registry, index, asleep: false, lobby_first: false };
+pub(crate) async fn work(system: &Shared, index: usize) {
+    let scheduler = &system.scheduler;
+    let mut worker = Worker { scheduler, system, index, asleep: false, lobby_first: false };
     let mut meter = Meter::single_turn();
     while poll_fn(|cx| worker.poll_slice(&mut meter, cx)).await {
         tokio::task::yield_now().await;
@@ -59,7 +61,7 @@ pub(crate) async fn work(scheduler: &Scheduler, registry: &Registry, index: usiz
 
 struct Worker<'a> {
     scheduler: &'a Scheduler,
-    registry: &'a Registry,
+    system: &'a Shared,
     index: usize,
     asleep: bool,
     lobby_first: bool,
@@ -70,13 +72,23 @@ impl Worker<'_> {
     fn poll_slice(&mut self, meter: &mut Meter, cx: &mut Context<'_>) -> Poll<bool> {
         self.get_up();
         let outer = SCHEDULER.replace(self.scheduler.key());
-        let is_brisk = meter.begin_slice();
+        let watched = watchdog::watch(self.system.number, NO_ACTOR);
+        let (is_brisk, is_timed) = (meter.begin_slice(), self.system.telemetry.times_turns());
+        if is_timed {
+            meter.begin_laps();
+        }
         while !meter.slice_over()
             && let Some(job) = self.find_job()
         {
             self.run_share(job, meter);
         }
+        drop(watched);
         SCHEDULER.set(outer);
+        if is_timed {
+            meter
+                .take_laps()
+                .for_each(|(actor, took)| self.system.telemetry.note_turn(actor, took));
+        }
         self.free_departed();
 
         if meter.slice_over() {
@@ -104,7 +116,7 @@ impl Worker<'_> {
     fn free_departed(&self) {
         let mut departed = DEPARTED.take();
         if !departed.is_empty() {
-            self.registry.leave(departed.iter().map(|(key, _)| *key));
+            self.system.registry.leave(departed.iter().map(|(key, _)| *key));
             departed.clear();
         }
         DEPARTED.set(departed);

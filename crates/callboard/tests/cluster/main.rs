@@ -2,6 +2,8 @@
 
 mod cast;
 mod faults;
+#[path = "../support/observed.rs"]
+mod observed;
 mod world;
 
 mod bindings;
@@ -15,5 +17,6 @@ mod links;
 mod memory;
 mod messages;
 mod nodes;
+mod observing;
 mod races;
 mod supervision;

@@ -62,7 +62,7 @@ async fn a_node_with_another_protocol_is_never_linked_and_keeps_its_actors() {
     let leases = world.disk.with(|disk| disk.list(Table::Leases));
     let text = |lease: &Record| String::from_utf8(lease.value.to_vec()).unwrap();
     let (key, lease) = leases.iter().find(|(_, it)| text(it).contains(r#""name":"a""#)).unwrap();
-    let later = text(lease).replace(r#""protocol":1"#, r#""protocol":2"#);
+    let later = text(lease).replace(r#""protocol":2"#, r#""protocol":3"#);
     assert_ne!(later, text(lease));
     host.fence();
     let rewrite = Change::Lease(later.into(), HOUR);
@@ -82,7 +82,7 @@ async fn a_packet_of_another_protocol_is_counted_and_skipped() {
     let mut traffic = world.bus.subscribe("callboard.test.link.*").await.unwrap();
     let (host, client, id) = world.with_room().await;
     let packet = traffic.next().await.unwrap();
-    let later = [&[2], &packet.payload[1..]].concat();
+    let later = [&[packet.payload[0] + 1], &packet.payload[1..]].concat();
     world.bus.publish(BusMessage::new(packet.subject, later)).await.unwrap();
     until(|| host.bad_frames() + client.bad_frames() == 1).await;
     assert_eq!(client.locate(&id).await.node, "a");

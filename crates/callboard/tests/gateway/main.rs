@@ -6,6 +6,9 @@ mod closing;
 mod connector;
 mod frames;
 mod memory;
+#[path = "../support/observed.rs"]
+mod observed;
+mod observing;
 mod ordering;
 mod raw_client;
 mod rig;

@@ -28,5 +28,8 @@ mod crashes;
 mod deployment;
 mod durability;
 mod exchanges;
+#[path = "../support/observed.rs"]
+mod observed;
+mod observing;
 mod pipelines;
 mod rig;

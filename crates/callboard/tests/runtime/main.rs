@@ -11,6 +11,9 @@ mod custody;
 mod cycles;
 mod graphs;
 mod memory;
+mod metering;
+#[path = "../support/observed.rs"]
+mod observed;
 mod panics;
 mod puppet;
 mod scheduling;
@@ -20,4 +23,6 @@ mod stopping;
 mod streams;
 mod tasks;
 mod timers;
+mod traces;
+mod watchdog;
 mod watches;

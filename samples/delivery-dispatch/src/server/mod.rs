@@ -4,6 +4,7 @@ pub mod courier_actor_node;
 pub mod courier_session;
 pub mod customer_gateway;
 pub mod dispatch;
+pub mod monitoring;
 pub mod page;
 pub mod program;
 pub mod tracking;

@@ -5,13 +5,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use callboard::cluster::{NodeBuilder, NodeState};
+use callboard::observe::Monitor;
 use callboard::prelude::*;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use futures_util::future::select_all;
 use tempfile::TempDir;
 
 use super::page::Page;
-use super::{courier_actor_node, courier_session, customer_gateway, dispatch, tracking};
+use super::{
+    courier_actor_node, courier_session, customer_gateway, dispatch, monitoring, tracking,
+};
 use crate::shared::configuration::{NodeName, ServerOptions, Urls};
 use crate::shared::evidence::Evidence;
 use crate::shared::markers::{Log, Marker};
@@ -24,6 +27,8 @@ pub struct Host {
     pub options: ServerOptions,
     /// The evidence store.
     pub evidence: Evidence,
+    /// Watches every node that is started.
+    pub monitor: Monitor,
     /// Where markers go.
     pub log: Log,
     /// The page, which only `serve` opens.
@@ -32,7 +37,11 @@ pub struct Host {
 
 impl Host {
     /// Also returns the evidence store if it is a temporary one, which lasts until that is dropped.
-    fn new(cluster: Cluster, options: ServerOptions, log: Log) -> Result<(Host, Option<TempDir>)> {
+    async fn new(
+        cluster: Cluster,
+        options: ServerOptions,
+        log: Log,
+    ) -> Result<(Host, Option<TempDir>)> {
         let (evidence, temporary) = match &options.evidence {
             Some(directory) => (directory.clone(), None),
             None => {
@@ -40,8 +49,11 @@ impl Host {
                 (temporary.path().to_owned(), Some(temporary))
             }
         };
-        let evidence = Evidence::Directory(evidence);
-        Ok((Host { cluster, options, evidence, log, page: Page::default() }, temporary))
+        let (evidence, monitor) = (Evidence::Directory(evidence), Monitor::new());
+        if let Some(address) = options.monitor {
+            monitoring::listen(&monitor, address, &log).await?;
+        }
+        Ok((Host { cluster, options, evidence, monitor, log, page: Page::default() }, temporary))
     }
 
     /// The rule for a browser's `Origin`: the page's own, and those of `--allow-origin`.
@@ -54,6 +66,7 @@ impl Host {
     pub async fn start(&self, name: NodeName, urls: &mut Urls) -> Result<Node> {
         let builder = self.cluster.node(&name.to_string());
         let node = builder.node().clone();
+        self.monitor.watch_node(&node);
         let started = self.start_role(name, builder, urls).await;
         if started.is_err() {
             // It may have joined before it found its port taken.
@@ -86,7 +99,9 @@ impl Host {
             }
             NodeName::Dispatch => {
                 let node = dispatch::infrastructure::start(node, self).await?;
-                let url = dispatch::infrastructure::listen(&node, http, &self.page).await;
+                let monitoring = monitoring::routes(&self.monitor)?;
+                let url =
+                    dispatch::infrastructure::listen(&node, http, &self.page, monitoring).await;
                 listening("http", &mut urls.http, http, url).map(|()| node)?
             }
         };
@@ -124,7 +139,7 @@ impl NodeOptions {
     /// Starts the node. From here on it is the same code that runs embedded.
     pub async fn start(self, log: Log) -> Result<(Node, Option<TempDir>)> {
         let cluster = Cluster::connect(&self.cluster, &self.nats, self.redis.as_deref()).await?;
-        let (host, temporary_evidence) = Host::new(cluster, self.server, log)?;
+        let (host, temporary_evidence) = Host::new(cluster, self.server, log).await?;
         Ok((host.start(self.name, &mut Urls::default()).await?, temporary_evidence))
     }
 }
@@ -151,7 +166,7 @@ pub struct Embedded {
 impl Embedded {
     /// Starts the nodes, in order.
     pub async fn start(options: ServerOptions, log: Log) -> Result<Self> {
-        let (host, _temporary_evidence) = Host::new(Cluster::embedded(), options, log)?;
+        let (host, _temporary_evidence) = Host::new(Cluster::embedded(), options, log).await?;
         let (mut nodes, mut urls) = (Vec::new(), Urls::default());
         for name in NodeName::ALL {
             let node = host.start(name, &mut urls).await;

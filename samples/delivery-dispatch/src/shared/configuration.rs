@@ -113,6 +113,9 @@ pub struct ServerOptions {
     /// Where customers connect
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7402", value_parser = address)]
     pub customer: SocketAddr,
+    /// Where to serve /healthz, /readyz and /metrics, which Dispatch also has beside its API
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub monitor: Option<SocketAddr>,
     /// How long a courier has to answer an offer
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = deadline)]
     pub offer_deadline: Duration,
@@ -140,6 +143,7 @@ impl ServerOptions {
             http: free,
             courier: free,
             customer: free,
+            monitor: None,
             offer_deadline: Duration::from_secs(30),
             couriers: candidates(DEFAULT_COURIERS).expect("the default is valid"),
             origins: Vec::new(),

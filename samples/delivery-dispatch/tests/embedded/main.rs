@@ -6,6 +6,7 @@ mod executable;
 mod folds;
 mod http_api;
 mod lifetimes;
+mod observing;
 mod page;
 mod self_check;
 mod typescript;

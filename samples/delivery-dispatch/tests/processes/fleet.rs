@@ -53,6 +53,9 @@ impl Fleet {
         command.env_clear().env("NATS_URL", self.nats.url()).env("REDIS_URL", self.redis.url());
         command.args(["node", &name.to_string(), "--offer-deadline", self.offer_deadline]);
         command.args(["http", "courier", "customer"].map(|kind| format!("--{kind}={address}")));
+        if name == NodeName::Tracking {
+            command.arg("--monitor=127.0.0.1:0");
+        }
         command.arg("--evidence").arg(self.directory.path());
         self.started += 1;
         let label = format!("{name}-{}", self.started);

@@ -3,5 +3,6 @@
 #![cfg(unix)]
 
 mod fleet;
+mod observing;
 mod runner;
 mod under_load;

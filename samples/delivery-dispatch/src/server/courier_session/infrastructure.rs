@@ -18,6 +18,7 @@ pub async fn start(builder: NodeBuilder, host: &Host) -> Result<(Node, Gateway)>
         .on_request(move |session, request| bind(session, request, log.clone()))
         .on_send(decide)
         .allow_origins(host.origin_rule())
+        .share_traces()
         .build();
     Ok((node, gateway))
 }

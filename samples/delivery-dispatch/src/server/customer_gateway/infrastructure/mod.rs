@@ -29,6 +29,7 @@ pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<(Node, Gatew
     let gateway = Gateway::authenticated(&node, identify)
         .on_request(move |session, request| subscribe(session, request, log.clone()))
         .allow_origins(host.origin_rule())
+        .share_traces()
         .build();
     Ok((node, gateway))
 }

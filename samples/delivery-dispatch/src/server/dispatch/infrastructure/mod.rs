@@ -27,9 +27,12 @@ pub async fn start(mut builder: NodeBuilder, host: &Host) -> Result<Node> {
     let ServerOptions { couriers, offer_deadline, .. } = host.options.clone();
 
     builder.serve_with(Dispatch, builder.node().clone(), || DispatchServer);
-    builder.host_with(Delivery, services, move |entry| {
-        Ok(DispatchWorker::new(entry.input, couriers.clone(), offer_deadline))
-    });
+    builder
+        .host_with(Delivery, services, move |entry| {
+            Ok(DispatchWorker::new(entry.input, couriers.clone(), offer_deadline))
+        })
+        // Deadlines and couriers' decisions bring no trace, and belong to the delivery's all the same.
+        .keep_trace();
     let node = builder.start().await?;
 
     tokio::spawn(announce_courier_nodes(node.clone(), host.log.clone()));
