@@ -10,8 +10,12 @@ mod cell;
 mod clock;
 mod custody;
 mod handle;
+#[cfg_attr(test, path = "model/lock.rs")]
 mod lock;
 mod mailbox;
+#[cfg(test)]
+mod model;
+mod primitives;
 mod registry;
 mod scheduler;
 mod shutdown;

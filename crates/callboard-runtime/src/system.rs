@@ -298,10 +298,25 @@ impl SystemBuilder {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn build(self) -> System {
+        let shared = self.assemble();
+        watchdog::enrol(&shared);
+        for index in 0..shared.scheduler.workers() {
+            let system = EndsWithTask(Arc::clone(&shared));
+            shared.tokio.spawn(async move { scheduler::work(&system.0, index).await });
+        }
+        let system = EndsWithTask(Arc::clone(&shared));
+        shared.tokio.spawn(async move {
+            select(pin!(system.0.alarms.ring()), pin!(system.0.settled())).await;
+        });
+        System(Arc::new(Owner(shared)))
+    }
+
+    /// The system, with nothing that runs it yet.
+    pub(crate) fn assemble(self) -> Arc<Shared> {
         static NUMBERS: AtomicUsize = AtomicUsize::new(1);
         let tokio = tokio::runtime::Handle::current();
         let workers = self.workers.unwrap_or_else(|| tokio.metrics().num_workers());
-        let shared = Arc::new(Shared {
+        Arc::new(Shared {
             number: NUMBERS.fetch_add(1, Ordering::Relaxed),
             scheduler: Scheduler::new(workers),
             registry: Registry::new(self.max_actors),
@@ -318,17 +333,7 @@ impl SystemBuilder {
             uses_threads: self.uses_threads,
             forced: AtomicBool::new(false),
             ended: Beacon::new(false),
-        });
-        watchdog::enrol(&shared);
-        for index in 0..workers {
-            let system = EndsWithTask(Arc::clone(&shared));
-            shared.tokio.spawn(async move { scheduler::work(&system.0, index).await });
-        }
-        let system = EndsWithTask(Arc::clone(&shared));
-        shared.tokio.spawn(async move {
-            select(pin!(system.0.alarms.ring()), pin!(system.0.settled())).await;
-        });
-        System(Arc::new(Owner(shared)))
+        })
     }
 }
 

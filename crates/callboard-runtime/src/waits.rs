@@ -4,7 +4,7 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::task::Waker;
 
 use callboard_behavior::host::Pace;
@@ -13,6 +13,7 @@ use callboard_behavior::{ActorId, Fault};
 
 use crate::cell::AnyCell;
 use crate::mailbox::InLine;
+use crate::primitives::AtomicBool;
 use crate::signal::Notice;
 
 tokio::task_local! {

@@ -9,7 +9,7 @@ mod worker;
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
@@ -18,6 +18,7 @@ pub(crate) use meter::{Meter, Weight};
 pub(crate) use worker::{is_on_worker, leave_soon, run_next, work};
 
 use crate::lock::Lock;
+use crate::primitives::AtomicBool;
 
 /// An actor with something to do.
 pub(crate) trait Runnable: Send {
@@ -69,6 +70,10 @@ impl Scheduler {
             lobby_has_jobs: CachePadded::default(),
             has_spare_worker: CachePadded::default(),
         }
+    }
+
+    pub(crate) fn workers(&self) -> usize {
+        self.queues.len()
     }
 
     /// Tells this scheduler from any other that is alive.

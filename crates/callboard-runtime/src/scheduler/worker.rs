@@ -7,10 +7,11 @@ use std::task::{Context, Poll, Waker};
 use tokio::task::coop;
 
 use super::{Job, Meter, Scheduler};
+use crate::primitives::per_thread;
 use crate::system::Shared;
 use crate::watchdog::{self, NO_ACTOR};
 
-thread_local! {
+per_thread! {
     /// The key of the scheduler whose worker is running on this thread, or zero.
     static SCHEDULER: Cell<usize> = const { Cell::new(0) };
     /// The actor that the running one woke last.
