@@ -63,7 +63,7 @@ impl<B: Behavior> Actor<B> {
                 self.hear(cell, fact);
             }
             Signal::Notice(notice) => self.on_notice(cell, notice),
-            Signal::Traced(traced) => self.on_traced(cell, traced),
+            Signal::Traced(traced) => self.on_traced(cell, *traced),
         }
     }
 

@@ -75,8 +75,11 @@ impl<B: Behavior> Actor<B> {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn on_traced(&mut self, cell: &Arc<Cell<B>>, traced: Box<(Traceparent, Signal<B>)>) {
-        let (trace, signal) = *traced;
+    pub(super) fn on_traced(
+        &mut self,
+        cell: &Arc<Cell<B>>,
+        (trace, signal): (Traceparent, Signal<B>),
+    ) {
         Traceparent::carry(Some(trace), || self.on_signal(cell, signal));
     }
 
