@@ -16,6 +16,12 @@ enum Task {
     Lint,
     /// Lint and test the TypeScript client, and the sample's self-check and page
     TestTypescript,
+    /// Simulate clusters under faults: `[--from N] [--seeds K] [--trace] [--scenario NAME]`
+    #[command(disable_help_flag = true)]
+    Simulate {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
     /// Time `callboard check` and the official AsyncAPI parser
     BenchContracts,
     /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
@@ -34,6 +40,13 @@ fn main() -> Result<()> {
         Task::TestTypescript => typescript::lint(&shell).and_then(|()| typescript::test(&shell)),
         Task::BenchContracts => contracts::bench(&shell),
         Task::Lint => lint(&shell),
+        Task::Simulate { arguments } => {
+            let run =
+                cmd!(shell, "cargo run --quiet --locked --profile simulation -psimulation --");
+            // It has said what failed, so its status is passed on with no more words.
+            let status = std::process::Command::from(run.args(arguments)).status()?;
+            std::process::exit(status.code().unwrap_or(1))
+        }
         Task::Bench { arguments } => {
             shell.change_dir("bench");
             Ok(cmd!(shell, "cargo run --release --locked -- {arguments...}").quiet().run()?)

@@ -65,6 +65,10 @@ struct FamiliesManual;
 #[doc = include_str!("../../../docs/deployment.md")]
 struct DeploymentManual;
 
+#[cfg(all(doctest, feature = "cluster"))]
+#[doc = include_str!("../../../docs/simulation.md")]
+struct SimulationManual;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use derive_where::derive_where;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use sync_wrapper::SyncWrapper;
 
 use crate::atomic::{FactoryOutput, ImmediateActivation, WorkerSubmission};
 use crate::{Failure, Never};
@@ -115,8 +116,11 @@ impl<R: Send, W, P> SupplyWorkers<R, W, P> for NoSource {
 
 /// A source made from a closure or an async function, which refuses with `E`.
 pub struct WorkerFactory<R, W, P = ImmediateActivation, E = Never>(
-    Make<R, Result<WorkerSubmission<W, P>, E>>,
+    // A refused pool gives this back in its error, which `anyhow` needs to be `Sync`.
+    SyncWrapper<Make<R, Made<W, P, E>>>,
 );
+
+type Made<W, P, E> = Result<WorkerSubmission<W, P>, E>;
 
 enum Make<R, Made> {
     Now(Box<dyn FnMut(&R) -> Made + Send>),
@@ -128,7 +132,7 @@ impl<R, W, P, E> WorkerFactory<R, W, P, E> {
     pub fn new<Out: FactoryOutput<W, P, E>>(
         mut make: impl FnMut(&R) -> Out + Send + 'static,
     ) -> Self {
-        WorkerFactory(Make::Now(Box::new(move |role| make(role).into_result())))
+        WorkerFactory(SyncWrapper::new(Make::Now(Box::new(move |role| make(role).into_result()))))
     }
 
     /// A source from an async function.
@@ -136,10 +140,10 @@ impl<R, W, P, E> WorkerFactory<R, W, P, E> {
     where
         Making: Future<Output: FactoryOutput<W, P, E>> + Send + 'static,
     {
-        WorkerFactory(Make::Later(Box::new(move |role| {
+        WorkerFactory(SyncWrapper::new(Make::Later(Box::new(move |role| {
             let making = make(role);
             async move { making.await.into_result() }.boxed()
-        })))
+        }))))
     }
 }
 
@@ -154,7 +158,7 @@ impl<R: Send + 'static, W: 'static, P: 'static, E: Debug + Send + 'static> Suppl
     for WorkerFactory<R, W, P, E>
 {
     async fn supply(&mut self, role: R) -> Supplied<Self, R, W, P> {
-        let made = match &mut self.0 {
+        let made = match self.0.get_mut() {
             Make::Now(make) => make(&role),
             Make::Later(make) => make(role).await,
         };
@@ -162,7 +166,7 @@ impl<R: Send + 'static, W: 'static, P: 'static, E: Debug + Send + 'static> Suppl
     }
 
     fn supply_now(&mut self, role: &R) -> Option<Supplied<Self, R, W, P>> {
-        let Make::Now(make) = &mut self.0 else { return None };
+        let Make::Now(make) = self.0.get_mut() else { return None };
         Some(make(role).map_err(WorkerPreparationFailureReason::WorkerRejected))
     }
 }

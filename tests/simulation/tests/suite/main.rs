@@ -1,0 +1,4 @@
+//! The seeds that continuous integration runs, and the simulation itself as its users see it.
+
+mod seeds;
+mod world;
