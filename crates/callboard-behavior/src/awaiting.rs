@@ -29,6 +29,21 @@ impl<M: Send + 'static> IntoFuture for Tell<M> {
     }
 }
 
+impl<M: Send + 'static> Telling<M> {
+    /// Stops waiting, and gives the message back unless the send has ended.
+    pub fn withdraw(mut self) -> Option<M> {
+        self.leave_line();
+        self.unsent.take().map(|unsent| unsent.message)
+    }
+
+    #[inline]
+    fn leave_line(&mut self) {
+        if let (Some(unsent), Some(ticket)) = (&self.unsent, self.ticket.take()) {
+            unsent.to.process().leave_line(ticket);
+        }
+    }
+}
+
 impl<M: Send + 'static> Unpin for Telling<M> {}
 
 impl<M: Send + 'static> Future for Telling<M> {
@@ -57,9 +72,7 @@ impl<M: Send + 'static> Future for Telling<M> {
 impl<M: Send + 'static> Drop for Telling<M> {
     #[inline]
     fn drop(&mut self) {
-        if let (Some(unsent), Some(ticket)) = (&self.unsent, self.ticket) {
-            unsent.to.process().leave_line(ticket);
-        }
+        self.leave_line();
     }
 }
 

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use callboard_behavior::{Behavior, Bounced, Exit, Fault, ReplyTo};
-use callboard_runtime::{Handle, Slot, Traced, Traceparent};
+use callboard_behavior::{Behavior, Bounced, Fault, ReplyTo};
+use callboard_runtime::{Handle, Slot, Traceparent};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::hosted::{Envelope, Hosted, Tenancy};
 use super::presence::{Binding, Presence, Surroundings};
+use super::pump::Pump;
 use crate::Inbound;
 use crate::frame::{SlotId, Verb};
 use crate::node::{Arrival, Node, Occupant, Receipt, Role};
@@ -43,11 +44,11 @@ struct Door<B: Behavior> {
     factory: Option<Factory<B>>,
 }
 
-struct Waiting<M> {
-    envelope: Envelope<M>,
+pub(super) struct Waiting<M> {
+    pub(super) envelope: Envelope<M>,
     /// Whose credit it holds, and how much.
-    credit: (RunId, usize),
-    trace: Option<Traceparent>,
+    pub(super) credit: (RunId, usize),
+    pub(super) trace: Option<Traceparent>,
 }
 
 /// Starts a channel's server.
@@ -137,31 +138,12 @@ impl<B: Behavior> Lodging<B> {
             return Receipt::Taken;
         };
         door.backlog = Some([Waiting { envelope, credit, trace: Traceparent::current() }].into());
-        node.spawn_to_completion(Arc::clone(self).pump(node.clone()));
+        node.spawn_to_completion(Pump::new(Arc::clone(self), node.clone()).run());
         Receipt::Withheld
     }
 
-    async fn pump(self: Arc<Self>, node: Node) {
-        while let Some(Waiting { envelope, credit: (from, cost), trace }) =
-            self.next_that_must_wait(&node)
-        {
-            match Traced::new(trace, self.enter(&node, envelope)).await {
-                Ok(()) | Err(Envelope::Unbind(_) | Envelope::Stop(_)) => {}
-                Err(envelope) => {
-                    // It ends as the mail ahead of it did.
-                    let fault = match self.actor().exit() {
-                        Some(Exit::Panicked(_) | Exit::Failed(_)) => Fault::Internal,
-                        _ => Fault::Unavailable,
-                    };
-                    node.bury(fault, Hosted::<B>::abandon_mail(envelope, fault));
-                }
-            }
-            node.return_credit(from, self.slot, cost);
-        }
-    }
-
     /// Moves in all that fits now, and takes out the first that does not.
-    fn next_that_must_wait(&self, node: &Node) -> Option<Waiting<B::Mail>> {
+    pub(super) fn next_that_must_wait(&self, node: &Node) -> Option<Waiting<B::Mail>> {
         let mut door = self.door.lock();
         let (mut freed, mut stuck) = (BTreeMap::new(), None);
         while stuck.is_none()
@@ -178,26 +160,13 @@ impl<B: Behavior> Lodging<B> {
         stuck
     }
 
-    /// Waits for room. A channel's server that has ended is replaced, unless this is its stop.
-    async fn enter(
-        &self,
-        node: &Node,
-        envelope: Envelope<B::Mail>,
-    ) -> Result<(), Envelope<B::Mail>> {
-        let actor = self.actor();
-        let Err(Bounced { message: envelope, .. }) = actor.tell(envelope).await else {
-            return Ok(());
-        };
-        // It may still be finishing its mail, and a channel has one server at a time.
-        actor.exited().await;
-        if matches!(envelope, Envelope::Stop(_)) {
-            return Err(envelope);
-        }
-        let Some(next) = self.next_server(node) else { return Err(envelope) };
-        next.tell(envelope).await.map_err(|refused| refused.message)
+    /// Takes all that waits, for a pump that will not finish.
+    pub(super) fn take_backlog(&self) -> impl Iterator<Item = Envelope<B::Mail>> + use<B> {
+        let backlog = self.door.lock().backlog.take();
+        backlog.into_iter().flatten().map(|waiting| waiting.envelope)
     }
 
-    fn next_server(&self, node: &Node) -> Option<Handle<Hosted<B>>> {
+    pub(super) fn next_server(&self, node: &Node) -> Option<Handle<Hosted<B>>> {
         let mut door = self.door.lock();
         let factory = door.factory.as_mut().filter(|_| node.may_act())?;
         let start = std::panic::AssertUnwindSafe(|| start_server(node, &self.presence, factory));

@@ -4,6 +4,7 @@ mod entry_spot;
 mod hosted;
 mod lodging;
 mod presence;
+mod pump;
 
 use std::time::Duration;
 

@@ -138,9 +138,8 @@ async fn a_store_that_restarts_empty_fences_every_node() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_fence_takes_all_waiting_mail_to_custody() {
-    let world = World::default();
+/// A node with twenty notes that wait, most of them for room in a mailbox.
+async fn with_backlog(world: &World) -> Member {
     let (mut builder, host) = world.prepare("a", System::builder().mailbox_capacity(2));
     world.equip(&mut builder);
     builder.start().await.unwrap();
@@ -151,8 +150,30 @@ async fn a_fence_takes_all_waiting_mail_to_custody() {
     host.send(&id, (0..10).map(Note)).await;
     host.send(&Desk::any(), (0..10).map(Note)).await;
     advance(SECOND).await;
-    host.fence();
+    host
+}
+
+fn mail_in_custody(world: &World) -> usize {
+    world.custody.get().into_iter().filter(|reason| *reason != Reason::Interrupted).count()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fence_takes_all_waiting_mail_to_custody() {
+    let world = World::default();
+    with_backlog(&world).await.fence();
     advance(SECOND).await;
-    let mail = world.custody.get().into_iter().filter(|reason| *reason != Reason::Interrupted);
-    assert_eq!((mail.count(), world.log.notes()), (20, vec![]));
+    assert_eq!((mail_in_custody(&world), world.log.notes()), (20, vec![]));
+}
+
+#[test]
+fn a_process_that_exits_with_or_without_a_fence_takes_all_waiting_mail_to_custody() {
+    for is_fenced in [false, true] {
+        let mut tokio = tokio::runtime::Builder::new_current_thread();
+        let world = World::default();
+        tokio.enable_time().start_paused(true).build().unwrap().block_on(async {
+            let host = with_backlog(&world).await;
+            is_fenced.then(|| host.fence());
+        });
+        assert_eq!((mail_in_custody(&world), world.log.notes()), (20, vec![]));
+    }
 }

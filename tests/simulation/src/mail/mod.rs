@@ -4,6 +4,7 @@ mod cast;
 mod checker;
 
 use std::cell::Cell;
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use anyhow::Result;
 use callboard::cluster::{Accepts, Address, NodeState};
 use callboard::prelude::*;
 use callboard_testkit::simulation::{Dice, History, Machine, World};
-use futures_util::future::{join, join_all};
+use futures_util::FutureExt;
+use futures_util::future::{join, join_all, pending, select};
 use tokio::time::sleep;
 
 use self::cast::{Cart, Desk, Ledger, Note, Query, Then};
@@ -64,8 +66,16 @@ impl Office {
         }
         let node = node.start().await?;
         let lines = join_all((0..3).map(|_| self.keep_sending(&node, self.dice.pick(&TARGETS))));
-        let (state, _) = join(machine.serve(&node), lines).await;
-        self.history.record(Event::Ended { state, open_calls: node.open_calls() });
+        let serving = async {
+            let state = machine.serve(&node).await;
+            self.history.record(Event::Ended { state, open_calls: node.open_calls() });
+        };
+        // A process may exit as soon as its node has ended, or may run on for a while.
+        if self.dice.percent(50) {
+            join(serving, lines).await;
+        } else {
+            select(pin!(serving), pin!(lines.then(|_| pending::<()>()))).await;
+        }
         Ok(())
     }
 

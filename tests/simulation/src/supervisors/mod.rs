@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use callboard::Parcel;
 use callboard::atomic::*;
 use callboard::prelude::*;
 use callboard_testkit::simulation::{Dice, History, World};
@@ -75,16 +76,7 @@ pub async fn play(world: &World) -> Result<()> {
         proxies: Arc::default(),
     };
     let custodian = move |leftover: callboard::Leftover| {
-        let in_event = |it: callboard::Parcel| match it.open::<FixedLifecycle<Role, Mail<Worker>>>()
-        {
-            Ok(FixedLifecycle::Unavailable { command, .. }) => Some(command),
-            Ok(_) => None,
-            Err(it) => match it.open::<DynamicLifecycle<Role, Worker, Firm>>().ok()?.event {
-                EntryEvent::CommandUnavailable { command, .. } => Some(command),
-                _ => None,
-            },
-        };
-        if let Some(Command(number)) = leftover.parcel.open().map_or_else(in_event, Some) {
+        if let Some(Command(number)) = command_in(leftover.parcel) {
             history.record(Event::Returned(number));
         }
     };
@@ -223,4 +215,24 @@ impl Firm {
             Ok(())
         }
     }
+}
+
+fn command_in(parcel: Parcel) -> Option<Command> {
+    let of_fixed = |event| match event {
+        FixedLifecycle::<Role, _>::Unavailable { command, .. } => Some(command),
+        _ => None,
+    };
+    let of_dynamic = |news: DynamicLifecycle<Role, Worker, Firm>| match news.event {
+        EntryEvent::CommandUnavailable { command, .. } => Some(command),
+        _ => None,
+    };
+    let of_proxy = |report| match report {
+        ProxyReport::<Worker, Firm>::Unavailable { command, .. } => Some(command),
+        _ => None,
+    };
+    let opened = (parcel.open().map(Some))
+        .or_else(|it| it.open().map(of_fixed))
+        .or_else(|it| it.open().map(of_dynamic))
+        .or_else(|it| it.open().map(of_proxy));
+    opened.ok()?
 }

@@ -35,17 +35,17 @@ fn ticker(world: &World) -> History<u64> {
 
 #[test]
 fn a_mishap_reaches_the_applications_own_tasks() {
-    let cases: [(fn(String) -> Mishap, _); 4] = [
-        (Mishap::Crash, [(1, 1), (1, 2), (2, 1), (2, 2)]),
-        (Mishap::Leave, [(1, 1), (1, 2), (2, 1), (2, 2)]),
-        (Mishap::Freeze, [(1, 1), (1, 2), (1, 12), (1, 13)]),
-        (Mishap::Suspend, [(1, 1), (1, 2), (1, 3), (1, 4)]),
+    let cases = [
+        (Mishap::Crash("ticker".into()), [(1, 1), (1, 2), (2, 1), (2, 2)]),
+        (Mishap::Leave("ticker".into()), [(1, 1), (1, 2), (2, 1), (2, 2)]),
+        (Mishap::Freeze("ticker".into()), [(1, 1), (1, 2), (1, 12), (1, 13)]),
+        (Mishap::Suspend("ticker".into()), [(1, 1), (1, 2), (1, 3), (1, 4)]),
     ];
     for (mishap, expected) in cases {
         simulate(0..3, async |world| {
             let ticks = ticker(&world);
             sleep(SECOND * 5 / 2).await;
-            world.inflict(mishap("ticker".into()), 10 * SECOND);
+            world.inflict(mishap.clone(), 10 * SECOND);
             world.until(async || ticks.entries().len() >= 4).await;
             let ticks = ticks.entries();
             assert_eq!(
@@ -53,10 +53,7 @@ fn a_mishap_reaches_the_applications_own_tasks() {
                 expected
             );
             assert!(ticks[2].at > 12 * SECOND);
-            assert_eq!(
-                world.crashes().len(),
-                usize::from(mishap("ticker".into()) == Mishap::Crash("ticker".into()))
-            );
+            assert_eq!(world.crashes().len(), usize::from(matches!(mishap, Mishap::Crash(_))));
         });
     }
 }
