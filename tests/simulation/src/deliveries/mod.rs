@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use callboard::gateway::{Connector, ConnectorError};
+use callboard::observe::Monitor;
 use callboard::prelude::*;
 use callboard_testkit::simulation::{History, Machine, World};
 use delivery_dispatch::server::program::{Host, LEAVING_ORDER};
@@ -82,10 +83,9 @@ async fn start(role: NodeName, machine: &Machine, history: History<Event>) -> Re
     let options =
         ServerOptions { offer_deadline: OFFER_DEADLINE, ..ServerOptions::on_free_ports() };
     let evidence = Evidence::Observer(Arc::new(observe));
-    let (host, node) = (
-        &Host { cluster: machine.cluster(), options, evidence, log: Log::new(|_| {}) },
-        machine.node(),
-    );
+    let (cluster, log, node) = (machine.cluster(), Log::new(|_| {}), machine.node());
+    let host =
+        &Host { cluster, options, evidence, log, monitor: Monitor::new(), page: <_>::default() };
     match role {
         NodeName::Tracking => tracking::infrastructure::start(node, host).await,
         NodeName::Dispatch => dispatch::infrastructure::start(node, host).await,
