@@ -123,9 +123,10 @@ impl Claim {
     async fn make_ready(&mut self, node: &Node) -> Option<()> {
         let ready = record(node, self.slot, Some(self.incarnation));
         self.version = node.write_record(&self.key, Some(self.version), ready).await?;
-        // A store that has lost the claim has lost this renewal's predecessor too, and refuses it.
+        // A store that loses the claim from here on loses this renewal with it, and refuses the next.
         node.confirm_lease().await;
-        Some(())
+        // One that lost it before had no reason to refuse the renewal.
+        (node.record_version(&self.key).await == Some(self.version)).then_some(())
     }
 
     async fn give_up(self, node: &Node) {

@@ -132,6 +132,10 @@ impl Node {
         self.write(Table::Actors, &self.record_key(actor), expected, change).await
     }
 
+    pub(crate) async fn record_version(&self, actor: &ActorKey) -> Option<u64> {
+        Some(self.read(Table::Actors, &self.record_key(actor)).await?.version)
+    }
+
     fn record_key(&self, actor: &ActorKey) -> String {
         actor_key(&self.0.cluster.name, actor.kind, &actor.key)
     }

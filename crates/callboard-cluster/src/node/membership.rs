@@ -68,8 +68,8 @@ impl Node {
         }
     }
 
-    /// Waits for a renewal that is sent after this call, which proves that the store kept every
-    /// write of this run up to now.
+    /// Waits for a renewal that is sent after this call. If the store later loses a write from before
+    /// that, it loses the renewal too, and this run is fenced.
     pub(crate) async fn confirm_lease(&self) {
         self.0.renewals.fresh().await;
     }

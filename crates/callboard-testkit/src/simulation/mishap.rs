@@ -34,7 +34,7 @@ pub enum Mishap {
     BusRestart,
     /// The store is down, and comes back with all its data.
     StoreRestart,
-    /// The store is down, and comes back without its last few seconds.
+    /// The store is down, and comes back without its last few writes.
     StoreRollback,
     /// The store is down, and comes back empty.
     StoreWipe,

@@ -15,8 +15,8 @@ use super::stage::Stage;
 
 /// For how long after a restart the real stores take no claim.
 const HOLD: Duration = Duration::from_secs(15);
-const SNAPSHOT_EVERY: Duration = Duration::from_secs(1);
-const SNAPSHOTS: usize = 4;
+const SNAPSHOT_EVERY: Duration = Duration::from_millis(100);
+const SNAPSHOTS: usize = 8;
 
 pub(super) struct StoreServer {
     stage: Stage,

@@ -114,6 +114,22 @@ async fn an_owner_whose_claim_the_store_has_lost_fences() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_claim_that_the_store_loses_before_the_next_renewal_starts_no_actor() {
+    let world = World::default();
+    let (host, id) = (world.host("a").await, Room::id("r"));
+    host.store.access.set(Access::NoRenewals);
+    let before = world.disk.with(|disk| disk.writes());
+    let lose_the_claim = async {
+        host.finds(&id, IdState::Ready).await;
+        world.disk.with(|disk| disk.roll_back_to(before));
+        host.store.access.set(Access::Sound);
+    };
+    let (created, ()) = join(host.get_or_create(&id, Welcome::Accept), lose_the_claim).await;
+    assert_eq!((created.err(), world.lives()), (Some(Fault::Unavailable.into()), 0));
+    assert!(host.get_or_create(&id, Welcome::Accept).await.unwrap().created);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_actor_has_no_turn_until_a_renewal_has_confirmed_its_claim() {
     let world = World::default();
     let (host, id) = (world.host("a").await, Room::id("r"));

@@ -8,6 +8,8 @@ use callboard_testkit::simulation::{History, Machine};
 
 use super::checker::{Event, Letter, Target};
 
+pub const BEAT: Duration = Duration::from_secs(1);
+
 #[kind(name = "ledger", accepts(Note, Call<Query>))]
 pub struct Ledger;
 
@@ -90,7 +92,7 @@ impl Clerk {
     /// A ledger keeps taking turns with no mail, so that a twin shows itself.
     fn turn(&self, letter: Option<Letter>) -> Acted<Self> {
         self.history.record(Event::Turn { of: self.target, incarnation: self.incarnation, letter });
-        let beat = Timer::labelled(0, Duration::from_secs(1), Beat);
+        let beat = Timer::labelled(0, BEAT, Beat);
         Ok(Actions::cont().with_sends(matches!(self.target, Target::Ledger(_)).then_some(beat)))
     }
 }

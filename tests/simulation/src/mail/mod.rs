@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use callboard::cluster::{Accepts, Address, NodeState};
 use callboard::prelude::*;
-use callboard_testkit::simulation::{Dice, History, Machine, World};
+use callboard_testkit::simulation::{Dice, History, Machine, Mishap, World};
 use futures_util::FutureExt;
 use futures_util::future::{join, join_all, pending, select};
 use tokio::time::sleep;
@@ -48,9 +48,15 @@ pub async fn play(world: &World) -> Result<()> {
     world.storm(sleep(world.dice().millis(5_000..=30_000))).await;
     office.is_sending.set(false);
 
-    for target in TARGETS {
+    let contested = world.dice().percent(15).then_some(Target::Ledger(2));
+    if let Some(ledger) = contested {
+        office.create_as_the_store_goes_back(world, ledger).await;
+    }
+    for target in TARGETS.into_iter().chain(contested) {
         world.until(async || office.reaches(&world.node().await, target).await).await;
     }
+    // A twin shows itself in this time, and so does a fence that the storm had made certain.
+    sleep(3 * cast::BEAT).await;
     office.history.record(Event::Settled);
     for name in MACHINES.into_iter().rev() {
         world.shut_down(name).await;
@@ -94,6 +100,18 @@ impl Office {
                 sleep(self.dice.millis(1..=2_000)).await;
             }
         }
+    }
+
+    /// A storm seldom hits the few moments between a claim and its first turn, so this aims at them.
+    async fn create_as_the_store_goes_back(&self, world: &World, ledger: Target) {
+        let Ok(node) = world.own().node().start().await else { return };
+        let rollback = async {
+            sleep(self.dice.millis(1..=600)).await;
+            world.inflict(Mishap::StoreRollback, self.dice.millis(1..=500));
+        };
+        join(self.repair(&node, ledger), rollback).await;
+        node.leave().await;
+        world.calm().await;
     }
 
     async fn reaches(&self, node: &Node, target: Target) -> bool {

@@ -46,12 +46,13 @@ pub async fn play(world: &World) -> Result<()> {
     };
     join(world.storm(sleep(end)), join_all((0..3).map(keep_visiting))).await;
 
+    let nobody_is_bound =
+        async || checker::nobody_is_bound(&crowd.history.entries(), &world.crashes());
+    world.until(nobody_is_bound).await;
     for room in ROOMS {
         world.until(async || crowd.visit(room, 1).await.is_ok()).await;
     }
-    world
-        .until(async || checker::nobody_is_bound(&crowd.history.entries(), &world.crashes()))
-        .await;
+    world.until(nobody_is_bound).await;
     checker::check(&crowd.history.entries())
 }
 
