@@ -1,4 +1,5 @@
 //! The seeds that continuous integration runs, and the simulation itself as its users see it.
 
+mod manual;
 mod seeds;
 mod world;
