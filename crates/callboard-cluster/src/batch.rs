@@ -98,6 +98,8 @@ fn with_head(bytes: &[u8]) -> Option<Frame<'_>> {
 mod tests {
     use callboard_behavior::Fault;
     use callboard_runtime::Traceparent;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::frame::Token;
@@ -131,6 +133,30 @@ mod tests {
         let batch =
             [&batch_of(&[good])[..], &bad, &same_head, &batch_of(&[good]), &cut_short].concat();
         assert_eq!(frames(&batch).collect::<Vec<_>>(), [Some(good), None, None, Some(good), None]);
+    }
+
+    /// Lengths that are mostly true, because wholly random bytes never get past the first.
+    fn doubtful_frame() -> impl Strategy<Value = Vec<u8>> {
+        let bytes = prop::collection::vec(
+            prop_oneof![6 => 0..2_u8, 3 => 0..17_u8, 1 => any::<u8>()],
+            0..12,
+        );
+        let damage = prop_oneof![8 => Just(0), 3 => Just(SAME_HEAD), 1 => any::<u32>()];
+        (bytes, damage).prop_map(|(bytes, damage)| {
+            [&(length(bytes.len()) ^ damage).to_le_bytes()[..], &bytes].concat()
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..<_>::default() })]
+
+        #[test]
+        fn whatever_is_read_from_any_bytes_can_be_sent_again(
+            batch in prop::collection::vec(doubtful_frame(), 0..16).prop_map(|it| it.concat()),
+        ) {
+            let read: Vec<_> = frames(&batch).flatten().collect();
+            prop_assert!(frames(&batch_of(&read)).eq(read.iter().copied().map(Some)));
+        }
     }
 
     #[test]

@@ -121,6 +121,10 @@ impl Link {
 
     /// Takes a packet's header. Returns whether its batch is the next one, to be delivered.
     pub(crate) fn receive(&mut self, header: &Header, now: Instant) -> bool {
+        // No peer can have more than was sent. Believing it would drop batches in silence.
+        if header.received > self.furthest {
+            return false;
+        }
         if !self.hears(now) || !header.heard {
             self.speak_at = now;
         }

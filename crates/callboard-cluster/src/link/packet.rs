@@ -5,7 +5,7 @@ use crate::limits::PROTOCOL;
 use crate::records::RunId;
 
 /// What precedes a batch in a message on the bus, after one byte for the protocol's version.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Header {
     pub(crate) from: RunId,
     /// The number of the batch, from 1. `None` if the packet has no batch.

@@ -104,6 +104,21 @@ fn bytes_in_flight_stay_near_the_window() {
     assert!(pair.ends[1].inbound.iter().map(Bytes::len).sum::<usize>() <= 3 * BATCH);
 }
 
+#[test]
+fn an_acknowledgement_of_what_was_never_sent_loses_nothing() {
+    let mut pair = Pair::new();
+    pair.exchange();
+    (0..3).for_each(|_| pair.push(0, BATCH));
+    let from = RunId(2);
+    let header =
+        Header { from, batch: None, received: 2, gap: false, heard: true, lease_changed: false };
+    pair.receive(0, &header.packet(&[]));
+    pair.exchange();
+    pair.now += ACK_DELAY;
+    pair.exchange();
+    assert_eq!(pair.ends[1].delivered, [0, 1, 2]);
+}
+
 #[derive(Clone, Debug)]
 enum Step {
     Push(usize),
@@ -127,6 +142,17 @@ fn step() -> impl Strategy<Value = Step> {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_bytes_are_refused_or_give_a_header_that_can_be_sent_again(
+        bytes in prop::collection::vec(prop_oneof![8 => 0..2_u8, 1 => any::<u8>()], 0..24),
+    ) {
+        let packet = [&[crate::limits::PROTOCOL], &bytes[..]].concat();
+        if let Some((header, batch)) = Header::read(&packet) {
+            let again = header.packet(batch);
+            prop_assert_eq!(Header::read(&again), Some((header, batch)));
+        }
+    }
 
     #[test]
     fn a_bus_that_loses_repeats_and_reorders_changes_nothing(

@@ -13,6 +13,8 @@ mod mesh;
 mod returns;
 mod routes;
 #[cfg(test)]
+mod stranger_tests;
+#[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -187,8 +189,12 @@ impl<D> Router<D> {
 
     /// Takes a request that `from` has answered. A late answer finds nothing.
     pub(crate) fn answered(&mut self, id: CallId, from: RunId) -> Option<D> {
-        let asked = matches!(self.calls.get(&id)?.stage, Stage::AwaitingReply(run) if run == from);
-        asked.then(|| self.take_call(id)?.done).flatten()
+        self.awaits_reply(id, from).then(|| self.take_call(id)?.done).flatten()
+    }
+
+    fn awaits_reply(&self, id: CallId, from: RunId) -> bool {
+        let stage = self.calls.get(&id).map(|call| &call.stage);
+        matches!(stage, Some(Stage::AwaitingReply(run)) if *run == from)
     }
 
     /// Drops a call. If it was still in line, it is never delivered.

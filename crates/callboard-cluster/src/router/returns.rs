@@ -42,7 +42,9 @@ impl<D> Router<D> {
     pub(crate) fn returned(&mut self, from: Place, letter: Letter, now: Instant) {
         let cost = letter.cost();
         self.forget(from);
-        if let Some(retired) = self.retired.get_mut(&from) {
+        if letter.request.is_some_and(|id| !self.awaits_reply(id, from.run)) {
+            // Its caller has given up, or it was never with that run.
+        } else if let Some(retired) = self.retired.get_mut(&from) {
             self.waiting_bytes += letter.size();
             retired.returned.push((letter, now));
         } else if let Some(id) = letter.request {
