@@ -187,3 +187,50 @@ impl Write for Staging {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, StreamExt};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use tokio::io::AsyncWriteExt;
+    use tokio_tungstenite::tungstenite::protocol::frame::Frame;
+
+    use super::*;
+
+    /// What a client sends for texts of these sizes, each whole or in two fragments.
+    fn sent(texts: &[(usize, bool)]) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for &(size, is_split) in texts {
+            let whole = [(size, Data::Text, true)];
+            let split = [(size / 2, Data::Text, false), (size - size / 2, Data::Continue, true)];
+            for &(size, kind, is_last) in if is_split { &split[..] } else { &whole } {
+                let mut frame = Frame::message(vec![b'x'; size], OpCode::Data(kind), is_last);
+                frame.header_mut().mask = Some([1, 2, 3, 4]);
+                frame.format(&mut bytes).unwrap();
+            }
+        }
+        bytes
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..<_>::default() })]
+
+        #[test]
+        fn shedding_buffers_loses_nothing_wherever_the_stream_pauses(
+            texts in prop::collection::vec((0..3 * KEPT_BUFFER, prop::bool::weighted(0.1)), 1..8),
+            chunk in prop_oneof![1..16_usize, 1..4 * KEPT_BUFFER],
+        ) {
+            let (mut client, server) = tokio::io::duplex(chunk);
+            let (mut socket, mut sizes) = (Socket::new(server, 4 * KEPT_BUFFER), Vec::new());
+            for bytes in sent(&texts).chunks(chunk) {
+                client.write_all(bytes).now_or_never().unwrap().unwrap();
+                while let Some(message) = socket.next().now_or_never() {
+                    sizes.push(message.unwrap().unwrap().into_text().unwrap().len());
+                }
+            }
+            prop_assert!(sizes.iter().eq(texts.iter().map(|(size, _)| size)));
+            prop_assert!(!socket.has_grown || texts.iter().any(|(_, is_split)| *is_split));
+        }
+    }
+}

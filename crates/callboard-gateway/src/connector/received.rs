@@ -32,12 +32,12 @@ struct State {
 impl State {
     fn remove(&mut self, name: &str, arrival: u64) {
         let body = self.unread.get_mut(name).and_then(|bodies| bodies.remove(&arrival));
-        self.unread_bytes -= body.map_or(0, |body| cost(&body));
+        self.unread_bytes -= body.map_or(0, |body| cost(name, &body));
     }
 }
 
-fn cost(body: &str) -> usize {
-    body.len() + 64
+fn cost(name: &str, body: &str) -> usize {
+    name.len() + body.len() + 64
 }
 
 impl Received {
@@ -51,10 +51,10 @@ impl Received {
             let _ = waiting.map(|waiting| waiting.send((frame.name, frame.body.to_owned())));
             return Ok(());
         }
-        if state.unread_bytes + cost(frame.body) > MAX_UNREAD_BYTES {
+        if state.unread_bytes + cost(&frame.name, frame.body) > MAX_UNREAD_BYTES {
             return Err(ConnectorError::Overflow);
         }
-        state.unread_bytes += cost(frame.body);
+        state.unread_bytes += cost(&frame.name, frame.body);
         state.arrivals += 1;
         let arrival = state.arrivals;
         state.unread.entry(frame.name).or_default().insert(arrival, frame.body.to_owned());
@@ -154,4 +154,57 @@ impl Drop for Registered<'_> {
 
 fn decode<T: DeserializeOwned>(body: &str) -> Result<T, ConnectorError> {
     wire::decode_any(body).map_err(|error| ConnectorError::Malformed(error.message))
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde::{Deserialize, Serialize};
+
+    use super::*;
+
+    #[derive(Serialize, Deserialize)]
+    struct Count {
+        n: u8,
+    }
+
+    impl Message for Count {
+        const NAME: &str = "Count";
+    }
+
+    #[test]
+    fn the_names_of_unread_pushes_count_towards_the_limit() {
+        let (received, name) = (Received::default(), "x".repeat(1000));
+        received.state.lock().unread_bytes = MAX_UNREAD_BYTES - 2500;
+        let take = |n| received.take(&format!(r#"{{"type":"{name}{n}"}}"#));
+        assert_eq!([0, 1, 2].map(take), [Ok(()), Ok(()), Err(ConnectorError::Overflow)]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..<_>::default() })]
+
+        #[test]
+        fn whatever_a_gateway_says_each_wait_ends_and_nothing_stays_counted(
+            frames in prop::collection::vec(
+                r#"\{"type":("Count"|"Error"|1)(,"re":(1|2|-1|1\.5|null))?(,"body":(\{"n":[0-9]{1,3}\}|\[\]|null|.))?\}"#,
+                0..8,
+            ),
+        ) {
+            let received = Received::default();
+            let reply = received.expect_reply::<Count>(1);
+            for frame in frames {
+                let taken = received.take(&frame);
+                prop_assert!(matches!(taken, Ok(()) | Err(ConnectorError::Malformed(_))));
+            }
+            received.finish(ConnectorError::Closed(1000));
+            prop_assert!(reply.now_or_never().is_some());
+            for _ in 0..received.unread() {
+                prop_assert!(received.push::<Count>(|_| true).now_or_never().is_some());
+            }
+            let state = received.state.lock();
+            prop_assert_eq!((state.unread_bytes, state.requests.len()), (0, 0));
+        }
+    }
 }
