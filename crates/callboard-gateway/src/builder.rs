@@ -57,7 +57,7 @@ pub struct Limits {
     pub frame_bytes: usize,
     /// Bytes that wait for one client. More closes with 4002. The default is 4 MiB.
     pub queued_bytes: usize,
-    /// Bytes that wait for all clients. More closes the longest queue. The default is 256 MiB.
+    /// Bytes that wait for all clients. More closes the longest queues. The default is 256 MiB.
     pub queued_bytes_in_all: usize,
     /// How long a write may stall before it closes with 4002. The default is 10 seconds.
     pub write_stall: Duration,

@@ -1,5 +1,6 @@
 //! What the cluster and a connection's task share, and the limits that all connections share.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -51,17 +52,23 @@ impl Exchange {
         Ok(OpenLine { line, number })
     }
 
-    /// The longest queue pays for an overdrawn budget.
+    /// The longest queues pay for an overdrawn budget. They free an eighth of it, or else each push
+    /// to a stalled crowd would search the whole crowd again.
     fn enforce_budget(&self) {
-        let overdrawn = || self.queued.load(Ordering::Relaxed) > self.limits.queued_bytes_in_all;
-        if !overdrawn() {
+        let (budget, queued) =
+            (self.limits.queued_bytes_in_all, || self.queued.load(Ordering::Relaxed));
+        if queued() <= budget {
             return;
         }
-        // Asked again under the lock, so that two threads do not close two clients for one debt.
+        // Asked again under the lock, so that two threads do not close clients for one debt.
         let lines = self.lines.lock();
-        let longest = lines.values().max_by_key(|line| line.outbox.lock().bytes());
-        if let Some(longest) = longest.filter(|_| overdrawn()) {
-            longest.close(CloseCode::TooSlow);
+        if queued() <= budget {
+            return;
+        }
+        let mut longest_first: Vec<_> = lines.values().collect();
+        longest_first.sort_by_cached_key(|line| Reverse(line.outbox.lock().bytes()));
+        for line in longest_first.into_iter().take_while(|_| queued() > budget - budget / 8) {
+            line.close(CloseCode::TooSlow);
         }
     }
 }
@@ -188,5 +195,24 @@ impl Sink for Line {
                 self.reader.notify_waiters();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overdrawn_budget_closes_the_longest_queues_until_an_eighth_is_free() {
+        let exchange = Exchange::new(Limits { queued_bytes_in_all: 100_000, ..Limits::default() });
+        let queue = |bytes| {
+            let open = exchange.open_line().unwrap();
+            open.line.update(|outbox| outbox.push("x".repeat(bytes)));
+            open
+        };
+        let sizes = [5000, 7000].into_iter().chain([5000; 16]).chain([6500, 2000]);
+        let lines: Vec<_> = sizes.map(queue).collect();
+        let closed: Vec<_> = (0..lines.len()).filter(|at| lines[*at].line.is_closing()).collect();
+        assert_eq!(closed, [0, 1, 18]);
     }
 }

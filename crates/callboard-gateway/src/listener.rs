@@ -15,7 +15,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
@@ -23,6 +23,10 @@ use crate::connection::guarded;
 use crate::socket::Socket;
 use crate::telemetry::note_denied;
 use crate::{ClientError, Gateway, wire};
+
+/// Connections that may wait to be accepted, if the system allows as many. With Tokio's 128, most
+/// of a storm of reconnections is dropped, and tried again only seconds later.
+const BACKLOG: u32 = 4096;
 
 /// A socket on which a gateway takes clients, at any path, until its node stops Serving.
 #[derive(Clone, Debug)]
@@ -87,7 +91,7 @@ impl<I: Send + Sync + 'static> Gateway<I> {
         T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
         F: Future<Output = io::Result<T>> + Send + 'static,
     {
-        let mut socket = TcpListener::bind(address).await?;
+        let mut socket = bind(address)?;
         let listener = Listener { address: socket.local_addr()?, scheme };
         let (gateway, router) = (self.clone(), self.router());
         spawn_while_serving(self.setup.node.clone(), async move {
@@ -139,6 +143,14 @@ impl<I: Send + Sync + 'static> Gateway<I> {
         }
         (self.setup.authenticate)(request).await
     }
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // So that a restart can have its port back. On Windows it would let others take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 fn spawn_while_serving(node: Node, task: impl Future + Send + 'static) {

@@ -119,3 +119,16 @@ async fn a_socket_that_never_upgrades_is_dropped() {
         assert_eq!(answer.starts_with("HTTP/1.1 400"), sent.ends_with("\r\n"), "{answer}");
     }
 }
+
+/// Other systems cut every backlog to about 128.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_storm_of_connections_waits_to_be_accepted() {
+    let rig = Rig::start().await;
+    // These block the only thread, so none is accepted before the last has connected.
+    let connect =
+        |_| std::net::TcpStream::connect_timeout(&rig.listener.address(), crate::rig::PATIENCE);
+    let storm: Vec<_> = (0..300).map(connect).collect::<Result<_, _>>().expect("one was dropped");
+    drop(storm);
+    rig.client().await.expect_healthy().await;
+}
