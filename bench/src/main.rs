@@ -91,7 +91,11 @@ fn compare(peers: &[&Peer], workload: &'static str, threads: usize) -> Result<Ve
             figures.push(measure_apart(peer, workload, threads)?);
         }
     }
-    let unit = if workload == "idle" { "bytes/actor" } else { "ops/s" };
+    let unit = match workload {
+        "idle" => "bytes/actor",
+        "push_idle" => "bytes/client",
+        _ => "ops/s",
+    };
     let rows = figures.into_iter().map(|(peer, mut figures)| {
         figures.sort_unstable();
         let (median, min, max) = (figures[ROUNDS / 2], figures[0], figures[ROUNDS - 1]);

@@ -1,17 +1,20 @@
 //! The results as Markdown tables.
 
 use crate::Row;
-use crate::peers::BETWEEN_NODES;
+use crate::peers::{BETWEEN_NODES, TO_CLIENTS};
 
 /// The frameworks in a table, and then what one would otherwise write by hand.
 type Rivals = (&'static [&'static str], &'static str);
 
 const IN_ONE_PROCESS: Rivals = (&["actix", "ractor", "kameo"], "tokio");
 const ACROSS_NODES: Rivals = (&["ractor_cluster"], "nats");
+const OVER_WEBSOCKETS: Rivals = (&[], "axum");
 
 pub fn render(rows: &[Row]) -> String {
-    let rivals = |row: &Row| {
-        if BETWEEN_NODES.contains(&row.workload) { ACROSS_NODES } else { IN_ONE_PROCESS }
+    let rivals = |row: &Row| match row.workload {
+        workload if BETWEEN_NODES.contains(&workload) => ACROSS_NODES,
+        workload if TO_CLIENTS.contains(&workload) => OVER_WEBSOCKETS,
+        _ => IN_ONE_PROCESS,
     };
     let tables = rows.chunk_by(|a, b| rivals(a) == rivals(b));
     tables.map(|rows| table(rows, rivals(&rows[0]))).collect::<Vec<_>>().join("\n")

@@ -26,8 +26,10 @@ pub enum Run {
 }
 
 pub const BETWEEN_NODES: &[&str] = &["oneway", "request", "request_64"];
+pub const TO_CLIENTS: &[&str] =
+    &["push", "push_burst", "push_actor", "push_actor_burst", "push_idle"];
 
-pub const PEERS: [Peer; 9] = [
+pub const PEERS: [Peer; 11] = [
     Peer::here("callboard", with_callboard::run, &[]),
     Peer::here("actix", with_actix::run, &["pool", "restart"]),
     Peer::here("ractor", with_ractor::run, &["tell_bounded"]),
@@ -37,6 +39,8 @@ pub const PEERS: [Peer; 9] = [
     Peer::in_package("callboard", "remote", BETWEEN_NODES),
     Peer::in_package("ractor_cluster", "remote", BETWEEN_NODES),
     Peer::in_package("nats", "remote", BETWEEN_NODES),
+    Peer::in_package("callboard", "pushes", TO_CLIENTS),
+    Peer::in_package("axum", "pushes", TO_CLIENTS),
 ];
 
 impl Peer {
