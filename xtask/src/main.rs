@@ -22,6 +22,12 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
+    /// Overload a service for ten minutes: `[--duration TIME] [--clients N]`, or see `--help`
+    #[command(disable_help_flag = true)]
+    Soak {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
     /// Time `callboard check` and the official AsyncAPI parser
     BenchContracts,
     /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
@@ -47,6 +53,11 @@ fn main() -> Result<()> {
             let status = std::process::Command::from(run.args(arguments)).status()?;
             std::process::exit(status.code().unwrap_or(1))
         }
+        Task::Soak { arguments } => {
+            callboard_servers::install_missing()?;
+            let soak = cmd!(shell, "cargo run --release --locked --package soak -- {arguments...}");
+            Ok(soak.quiet().run()?)
+        }
         Task::Bench { arguments } => {
             shell.change_dir("bench");
             Ok(cmd!(shell, "cargo run --release --locked -- {arguments...}").quiet().run()?)
@@ -61,7 +72,9 @@ fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
         .run()?;
     // The peers apart, because together they would switch on each other's features.
-    for packages in [&["-pbench"][..], &["-pkameo-pool"], &["-premote", "-pinteractions"]] {
+    for packages in
+        [&["-pbench"][..], &["-pkameo-pool"], &["-premote", "-pinteractions", "-ppushes"]]
+    {
         let bench = ["--manifest-path", "bench/Cargo.toml", "--target-dir", "target"];
         cmd!(shell, "cargo clippy --locked {bench...} {packages...} -- -D warnings").run()?;
     }
