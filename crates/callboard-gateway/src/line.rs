@@ -204,7 +204,8 @@ mod tests {
 
     #[test]
     fn an_overdrawn_budget_closes_the_longest_queues_until_an_eighth_is_free() {
-        let exchange = Exchange::new(Limits { queued_bytes_in_all: 100_000, ..Limits::default() });
+        let exchange =
+            Exchange::new(Limits { queued_bytes_in_all: 100_000, ..Limits::default() }, false);
         let queue = |bytes| {
             let open = exchange.open_line().unwrap();
             open.line.update(|outbox| outbox.push("x".repeat(bytes)));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// How long each job keeps a worker, which makes the service's capacity known.
 pub const JOB_TIME: Duration = Duration::from_millis(100);
-/// The least overload that counts. The crowd offers a fifth more.
+/// The least overload that counts.
 pub const OVERLOAD: u32 = 10;
 /// How long the service may take over anything that it owes.
 pub const PATIENCE: Duration = Duration::from_secs(20);
@@ -23,6 +23,9 @@ pub struct Plan {
     /// How many workers the service has, each good for ten jobs a second
     #[arg(long, default_value_t = 10, value_parser = value_parser!(u32).range(1..=1000))]
     pub workers: u32,
+    /// How many times the service's capacity the clients offer. Ten must be measured
+    #[arg(long, default_value_t = 12, value_parser = value_parser!(u32).range(1..=1000))]
+    pub overload: u32,
     /// How many MiB a node may gain between the run's second quarter and its last
     #[arg(long, default_value_t = 4, value_name = "MIB")]
     pub growth: u32,
@@ -45,7 +48,7 @@ impl Plan {
 
     /// The time between two jobs of one client.
     pub fn job_interval(&self) -> Duration {
-        let offered = self.capacity() * f64::from(OVERLOAD) * 1.2;
+        let offered = self.capacity() * f64::from(self.overload);
         Duration::from_secs_f64(f64::from(self.clients) / offered)
     }
 

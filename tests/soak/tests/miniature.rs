@@ -5,7 +5,8 @@ use std::process::Command;
 /// Whether the run succeeded, and what it printed.
 fn soak(more: &[&str]) -> (bool, String) {
     // So short a run is all warm-up, and one flood weighs more than all its clients.
-    let small = ["--duration", "6s", "--clients", "100", "--workers", "2", "--growth", "32"];
+    // A busy machine stretches it too, which lets more be done, so far more is offered.
+    let small = "--duration 6s --clients 100 --workers 1 --overload 40 --growth 32".split(' ');
     let output = Command::new(env!("CARGO_BIN_EXE_soak")).args(small).args(more).output().unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }

@@ -10,6 +10,7 @@ use anyhow::Result;
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use tokio::task::coop::unconstrained;
 use tokio::time::Instant;
 
 pub use tally::{Grievance, Parting, Tally, Told};
@@ -43,6 +44,7 @@ impl<'a> Crowd<'a> {
                 self.tally.lock().complain(Grievance::Connection, error);
             }
         });
-        lives.collect::<FuturesUnordered<_>>().collect().await
+        // With a budget, each 128 steps would cost a poll of every client that is waiting for its turn.
+        unconstrained(lives.collect::<FuturesUnordered<_>>().collect()).await
     }
 }
