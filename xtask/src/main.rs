@@ -1,6 +1,7 @@
 //! The project's own commands: `cargo xtask --help`.
 
 mod contracts;
+mod package;
 mod typescript;
 
 use anyhow::Result;
@@ -28,6 +29,8 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
+    /// Pack the last commit's crates, run a program on them, and install the binaries from git
+    Package,
     /// Time `callboard check` and the official AsyncAPI parser
     BenchContracts,
     /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
@@ -45,6 +48,7 @@ fn main() -> Result<()> {
         Task::Test => lint(&shell).and_then(|()| test(&shell)),
         Task::TestTypescript => typescript::lint(&shell).and_then(|()| typescript::test(&shell)),
         Task::BenchContracts => contracts::bench(&shell),
+        Task::Package => package::check(&shell),
         Task::Lint => lint(&shell),
         Task::Simulate { arguments } => {
             let run =

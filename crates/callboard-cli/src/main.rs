@@ -3,9 +3,11 @@
 mod bundle;
 mod check;
 mod cluster;
+mod completions;
 mod conversion;
 mod diff;
 mod docs;
+mod examples;
 mod explain;
 mod generate;
 mod mock;
@@ -18,7 +20,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// A wrong call or an unreadable file. clap uses the same status.
 const WRONG_CALL: u8 = 2;
@@ -51,6 +53,8 @@ enum Command {
     Schema(schema::Args),
     /// Show and repair a running cluster
     Cluster(cluster::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -68,6 +72,7 @@ impl Command {
             Command::Mock(args) => block_on(args.run()),
             Command::Schema(args) => args.run(),
             Command::Cluster(args) => block_on(args.run()),
+            Command::Completions(args) => args.run(),
         }
     }
 }
@@ -77,12 +82,15 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
 }
 
 fn main() -> ExitCode {
-    Command::try_parse().map_or_else(|wrong| wrong.exit(), Command::run).unwrap_or_else(|error| {
-        if let Some(terminal::Refused(report, status)) = error.downcast_ref() {
-            terminal::show(report);
-            return *status;
-        }
-        eprintln!("error: {error:#}");
-        ExitCode::from(WRONG_CALL)
-    })
+    let words = examples::added_to(Command::command()).get_matches();
+    Command::from_arg_matches(&words)
+        .map_or_else(|wrong| wrong.exit(), Command::run)
+        .unwrap_or_else(|error| {
+            if let Some(terminal::Refused(report, status)) = error.downcast_ref() {
+                terminal::show(report);
+                return *status;
+            }
+            eprintln!("error: {error:#}");
+            ExitCode::from(WRONG_CALL)
+        })
 }

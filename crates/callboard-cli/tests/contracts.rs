@@ -2,6 +2,8 @@
 
 mod folder;
 
+use std::process::Command;
+
 use serde_json::Value;
 
 use crate::folder::{Folder, REVIEW};
@@ -101,4 +103,54 @@ fn the_name_of_the_file_to_write_chooses_its_format() {
         folder.run(&format!("{command} contracts/review.yaml --out {file}"), 0);
         assert!(folder.read(file).starts_with(start), "{file}");
     }
+}
+
+#[test]
+fn the_examples_in_the_help_of_the_contract_commands_succeed() {
+    let folder = Folder::new();
+    folder.write("old.yaml", REVIEW);
+    folder.write("request.json", r#"{"document": "rfc-7"}"#);
+    folder.run("generate rust contracts/review.yaml --out src/generated", 0);
+    for topic in ["", " check", " explain", " docs", " diff", " bundle", " generate", " run"] {
+        let [help, _] = folder.run(&format!("help{topic}"), 0);
+        let examples = help.split_once("\nExamples:\n").unwrap().1;
+        assert!(examples.starts_with(&format!("  callboard{topic} ")), "{help}");
+        for example in examples.lines() {
+            folder.run(example.trim_start_matches("  callboard "), 0);
+        }
+    }
+}
+
+#[test]
+fn colour_is_for_a_terminal_and_no_color_overrules_even_a_demand_for_it() {
+    let folder = Folder::new();
+    for arguments in ["check wrong.yaml", "explain wrong.yaml", "--help", "--wrong"] {
+        let has_colour = |variables: &[&str]| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_callboard"));
+            command.env_clear().envs(variables.iter().map(|name| (name, "1")));
+            let output =
+                command.args(arguments.split(' ')).current_dir(&folder.0).output().unwrap();
+            [output.stdout, output.stderr].concat().contains(&0x1b)
+        };
+        let seen = [&[][..], &["CLICOLOR_FORCE"], &["CLICOLOR_FORCE", "NO_COLOR"]].map(has_colour);
+        assert_eq!(seen, [false, true, false], "{arguments}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_and_their_values() {
+    let folder = Folder::new();
+    folder.write("callboard.bash", &folder.run("completions bash", 0)[0]);
+    let completed = |words: &str| {
+        let script = format!(
+            "source callboard.bash; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _callboard callboard ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}
+            echo ${{COMPREPLY[@]}}"
+        );
+        let bash = Command::new("bash").args(["-c", &script]).current_dir(&folder.0).output();
+        String::from_utf8(bash.unwrap().stdout).unwrap()
+    };
+    assert_eq!(completed("callboard gen"), "generate\n");
+    assert_eq!(completed("callboard check --format s"), "sarif\n");
 }

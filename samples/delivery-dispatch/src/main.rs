@@ -40,9 +40,10 @@ enum Command {
 #[tokio::main]
 async fn main() -> ExitCode {
     let filter = EnvFilter::builder().with_default_directive(LevelFilter::WARN.into());
+    let allows_colour = std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
     tracing_subscriber::fmt()
         .with_env_filter(filter.from_env_lossy())
-        .with_ansi(io::stderr().is_terminal())
+        .with_ansi(allows_colour && io::stderr().is_terminal())
         .with_writer(io::stderr)
         .init();
 
