@@ -18,6 +18,8 @@ use super::{Dice, Entry, History, Machine, Mishap, ProcessId};
 
 /// The pause between two looks at a condition.
 const POLL: Duration = Duration::from_millis(100);
+/// Some weather never lets a node start, so work that waits for one would not end without this.
+const LONGEST_STORM: Duration = Duration::from_secs(5 * 60);
 
 /// The machines, the bus and the store of one run. Clones share it.
 #[derive(Clone)]
@@ -148,6 +150,7 @@ impl World {
     }
 
     /// Runs `work` under the mishaps that the seed picks, and then waits for [calm](World::calm).
+    /// After five minutes no more begin.
     pub async fn storm<T>(&self, work: impl Future<Output = T>) -> T {
         self.storm_of(|_| true, work).await
     }
@@ -159,14 +162,14 @@ impl World {
         work: impl Future<Output = T>,
     ) -> T {
         let (dice, weather) = (self.dice(), Weather::draw(self.dice()));
-        let mut work = std::pin::pin!(work);
+        let (mut work, ends) = (std::pin::pin!(work), self.now() + LONGEST_STORM);
         loop {
             if let Ok(done) = tokio::time::timeout(weather.lull(dice), &mut work).await {
                 self.calm().await;
                 return done;
             }
             let (mishap, lasting) = weather.next(dice, &self.names());
-            if !mishap.befalls_process_of("test") && allowed(&mishap) {
+            if self.now() < ends && !mishap.befalls_process_of("test") && allowed(&mishap) {
                 self.inflict(mishap, lasting);
             }
         }
