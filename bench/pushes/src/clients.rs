@@ -69,7 +69,8 @@ async fn read(mut socket: Socket, burst: u64, bursts: Arc<AtomicUsize>) {
         let body = text.strip_prefix(r#"{"type":"Quote","body":{"serial":"#).unwrap();
         assert_eq!(body.split_once(',').unwrap().0.parse(), Ok(next));
         next += 1;
-        if next % burst == 0 && (bursts.fetch_add(1, Ordering::Relaxed) + 1) % CLIENTS == 0 {
+        if next % burst == 0 && (bursts.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(CLIENTS)
+        {
             println!("a round");
         }
     }
