@@ -29,7 +29,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
-    /// Pack the last commit's crates, run a program on them, and install the binaries from git
+    /// Pack the last commit's crates, install the binaries from git, and build services on both
     Package,
     /// Time `callboard check` and the official AsyncAPI parser
     BenchContracts,

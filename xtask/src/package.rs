@@ -16,7 +16,9 @@ pub fn check(shell: &Shell) -> Result<()> {
 
     let _inside = shell.push_dir(elsewhere.path());
     run_a_program_on(shell, &packages, &root)?;
-    install_from_git(shell, &root)
+    let url = format!("file://{}", root.display());
+    install_from_git(shell, &url, &root)?;
+    test_new_services(shell, &url, &packages)
 }
 
 /// Packs and builds each published crate, and returns the `[patch]` that leads to the results.
@@ -72,9 +74,8 @@ debug = "line-tables-only"
     Ok(cmd!(shell, "cargo run --quiet --manifest-path user/Cargo.toml").run()?)
 }
 
-fn install_from_git(shell: &Shell, root: &Path) -> Result<()> {
-    let (url, crates) =
-        (format!("file://{}", root.display()), ["callboard-cli", "delivery-dispatch"]);
+fn install_from_git(shell: &Shell, url: &str, root: &Path) -> Result<()> {
+    let crates = ["callboard-cli", "delivery-dispatch"];
     cmd!(shell, "cargo install --locked --debug --root . --git {url} {crates...}").run()?;
     let [callboard, sample] =
         ["callboard", "delivery-dispatch"].map(|name| shell.current_dir().join("bin").join(name));
@@ -84,5 +85,18 @@ fn install_from_git(shell: &Shell, root: &Path) -> Result<()> {
     cmd!(shell, "{callboard} generate typescript review.yaml --out generated").run()?;
     let evidence = cmd!(shell, "{sample}").read()?;
     ensure!(evidence.lines().any(|line| line == "deliverydispatch=completed"), "{evidence}");
+    Ok(())
+}
+
+/// With no lockfile, as a user has them.
+fn test_new_services(shell: &Shell, url: &str, packages: &str) -> Result<()> {
+    let callboard = shell.current_dir().join("bin/callboard");
+    cmd!(shell, "{callboard} new from-git --git {url}").run()?;
+    cmd!(shell, "cargo test --manifest-path from-git/Cargo.toml").run()?;
+
+    cmd!(shell, "{callboard} new from-packages").run()?;
+    shell.write_file("packages.toml", packages)?;
+    cmd!(shell, "cargo test --manifest-path from-packages/Cargo.toml --config packages.toml")
+        .run()?;
     Ok(())
 }

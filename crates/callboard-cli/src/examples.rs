@@ -4,6 +4,8 @@ use clap::Command;
 
 /// Each belongs to the command that it begins with.
 const EXAMPLES: &str = "\
+new shop
+new billing --git file:///home/ana/callboard
 check contracts/review.yaml
 check contracts/review.yaml contracts/patterns.yaml --format github
 explain contracts/review.yaml review
@@ -24,7 +26,7 @@ completions bash > ~/.local/share/bash-completion/completions/callboard
 completions zsh > ~/.zfunc/_callboard
 completions fish > ~/.config/fish/completions/callboard.fish";
 
-const IN_THE_OVERVIEW: [&str; 3] = ["check", "explain", "generate"];
+const IN_THE_OVERVIEW: [&str; 4] = ["new", "check", "explain", "generate"];
 
 pub fn added_to(callboard: Command) -> Command {
     let overview = IN_THE_OVERVIEW.iter().flat_map(|name| of(name).take(1));

@@ -11,6 +11,7 @@ mod examples;
 mod explain;
 mod generate;
 mod mock;
+mod new;
 mod progress;
 mod provision;
 mod run;
@@ -29,6 +30,8 @@ const WRONG_CALL: u8 = 2;
 #[derive(Parser)]
 #[command(name = "callboard", version)]
 enum Command {
+    /// Write a small service, with its contract and tests, into a new folder
+    New(new::Args),
     /// Check contracts, and report everything that is wrong
     Check(check::Args),
     /// Say in plain sentences what a contract's interactions do
@@ -60,6 +63,7 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Command::New(args) => args.run(),
             Command::Check(args) => args.run(),
             Command::Explain(args) => args.run(),
             Command::Docs(args) => args.run(),
