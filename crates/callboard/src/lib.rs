@@ -45,6 +45,14 @@ pub mod prelude {
     };
 }
 
+#[cfg(all(doctest, feature = "gateway", feature = "nats", feature = "redis"))]
+#[doc = include_str!("../../../docs/tutorial.md")]
+struct Tutorial;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/comparison.md")]
+struct Comparison;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/actors.md")]
 struct ActorsManual;
