@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use callboard::prelude::*;
-use delivery_dispatch::server::program::Embedded;
+use delivery_dispatch::server::embedded::Embedded;
 use delivery_dispatch::shared::configuration::{Dispatch, NodeName, RETENTION, ServerOptions};
 use delivery_dispatch::shared::contracts::{Admission, AdmitDeliveryReq};
 use delivery_dispatch::shared::markers::Log;

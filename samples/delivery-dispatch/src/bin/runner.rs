@@ -10,7 +10,7 @@ use callboard::cluster::bus::NatsBus;
 use callboard::cluster::store::{JetStreamStore, RedisStore, redis_client};
 use callboard_servers::{Process, Program, Server, poll};
 use clap::Parser;
-use delivery_dispatch::server::program::LEAVING_ORDER;
+use delivery_dispatch::server::embedded::LEAVING_ORDER;
 use delivery_dispatch::shared::configuration::NodeName;
 use delivery_dispatch::signals::stop_signal;
 use delivery_dispatch::smoke::OFFER_DEADLINE;

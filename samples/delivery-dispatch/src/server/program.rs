@@ -1,14 +1,11 @@
 //! Composes the nodes and their public endpoints.
 
 use std::io;
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use callboard::cluster::{NodeBuilder, NodeState};
+use anyhow::{Context, Result};
+use callboard::cluster::NodeBuilder;
 use callboard::observe::Monitor;
 use callboard::prelude::*;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use futures_util::future::select_all;
 use tempfile::TempDir;
 
 use super::page::Page;
@@ -37,7 +34,7 @@ pub struct Host {
 
 impl Host {
     /// Also returns the evidence store if it is a temporary one, which lasts until that is dropped.
-    async fn new(
+    pub(super) async fn new(
         cluster: Cluster,
         options: ServerOptions,
         log: Log,
@@ -107,117 +104,5 @@ impl Host {
         };
         self.log.write(&Marker::Route(name));
         Ok(node)
-    }
-}
-
-/// One node of a cluster on real servers.
-#[derive(clap::Args)]
-pub struct NodeOptions {
-    /// Which node to be. Any of them can run more than once
-    #[arg(value_parser = node_name())]
-    name: NodeName,
-    /// The NATS server. Credentials and TLS may also come from NATS_CREDS, NATS_CA and the like
-    #[arg(long, value_name = "URL", env = "NATS_URL", hide_env_values = true)]
-    nats: String,
-    /// The Redis server. Without one, the store is JetStream
-    #[arg(long, value_name = "URL", env = "REDIS_URL", hide_env_values = true)]
-    redis: Option<String>,
-    /// The cluster to join
-    #[arg(long, value_name = "ID", env = "CALLBOARD_CLUSTER", default_value = "default")]
-    cluster: String,
-    #[command(flatten)]
-    server: ServerOptions,
-}
-
-fn node_name() -> impl TypedValueParser<Value = NodeName> {
-    let named = |text: String| NodeName::ALL.into_iter().find(|name| name.to_string() == text);
-    PossibleValuesParser::new(NodeName::ALL.map(|name| name.to_string()))
-        .try_map(move |text| named(text).ok_or("no such node"))
-}
-
-impl NodeOptions {
-    /// Starts the node. From here on it is the same code that runs embedded.
-    pub async fn start(self, log: Log) -> Result<(Node, Option<TempDir>)> {
-        let cluster = Cluster::connect(&self.cluster, &self.nats, self.redis.as_deref()).await?;
-        let (host, temporary_evidence) = Host::new(cluster, self.server, log).await?;
-        Ok((host.start(self.name, &mut Urls::default()).await?, temporary_evidence))
-    }
-}
-
-/// Each leaves before those that it still needs, and couriers hear of the shutdown before they
-/// would hear that their actors are gone.
-pub const LEAVING_ORDER: [NodeName; 6] = [
-    NodeName::Dispatch,
-    NodeName::CourierSession,
-    NodeName::CourierNode1,
-    NodeName::CourierNode2,
-    NodeName::Tracking,
-    NodeName::CustomerGateway,
-];
-
-/// All six nodes in this process.
-pub struct Embedded {
-    host: Host,
-    nodes: Vec<(NodeName, Node)>,
-    urls: Urls,
-    _temporary_evidence: Option<TempDir>,
-}
-
-impl Embedded {
-    /// Starts the nodes, in order.
-    pub async fn start(options: ServerOptions, log: Log) -> Result<Self> {
-        let (host, _temporary_evidence) = Host::new(Cluster::embedded(), options, log).await?;
-        let (mut nodes, mut urls) = (Vec::new(), Urls::default());
-        for name in NodeName::ALL {
-            let node = host.start(name, &mut urls).await;
-            nodes.push((name, node.with_context(|| format!("starting {name}"))?));
-        }
-        Ok(Embedded { host, nodes, urls, _temporary_evidence })
-    }
-
-    /// What the nodes were started with, from which more can be started.
-    pub fn host(&self) -> &Host {
-        &self.host
-    }
-
-    /// One of the six.
-    pub fn node(&self, name: NodeName) -> &Node {
-        &self.nodes.iter().find(|(started, _)| *started == name).expect("all six started").1
-    }
-
-    /// Where the listeners are.
-    pub fn urls(&self) -> &Urls {
-        &self.urls
-    }
-
-    /// Serves the page from now on, and returns its address.
-    pub fn open_page(&self) -> Result<&str> {
-        self.host.page.open(&self.urls, &self.host.options)
-    }
-
-    /// The evidence store.
-    pub fn evidence(&self) -> &Path {
-        let Evidence::Directory(directory) = &self.host.evidence else {
-            unreachable!("only a simulation has no directory");
-        };
-        directory
-    }
-
-    /// Waits until a node has ended by itself, and returns its name.
-    pub async fn fenced(&self) -> NodeName {
-        let ends = self.nodes.iter().map(|(_, node)| Box::pin(node.reached(NodeState::Left)));
-        self.nodes[select_all(ends).await.1].0
-    }
-
-    /// Makes every node leave. Fails if one could not do so in good order.
-    pub async fn shut_down(&self) -> Result<()> {
-        let mut fenced = Vec::new();
-        for name in LEAVING_ORDER {
-            if self.node(name).leave().await != NodeState::Left {
-                fenced.push(name.to_string());
-            }
-        }
-        ensure!(fenced.is_empty(), "{} did not leave in good order", fenced.join(" and "));
-        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 
 use crate::client::program::ClientOptions;
-use crate::server::program::Embedded;
+use crate::server::embedded::Embedded;
 use crate::shared::configuration::ServerOptions;
 use crate::shared::markers::Log;
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use callboard::gateway::{Connector, ConnectorError, ErrorCode};
-use delivery_dispatch::server::program::Embedded;
+use delivery_dispatch::server::embedded::Embedded;
 use delivery_dispatch::shared::configuration::ServerOptions;
 use delivery_dispatch::shared::contracts::{
     AssignDeliveryMsg, BindCourierSessionReq, CourierDecisionMsg, DeliveryStatus,
