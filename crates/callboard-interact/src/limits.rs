@@ -16,8 +16,6 @@ pub(crate) const MAX_NESTING: usize = 100;
 pub(crate) const MAX_TEXT: usize = 512;
 /// What a request's headers may take of a message.
 pub(crate) const HEADER_ROOM: usize = 8192;
-/// The fewest random hex digits in a ticket.
-pub(crate) const MIN_TICKET_DIGITS: usize = 16;
 
 /// One call of a port.
 pub(crate) const PORT_TIMEOUT: Duration = Duration::from_secs(10);

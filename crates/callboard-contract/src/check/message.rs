@@ -2,7 +2,7 @@
 
 use super::{Api, Reader, description, inherited};
 use crate::findings::Code;
-use crate::model::Message;
+use crate::model::{Action, Message};
 use crate::schema::Schema;
 use crate::source::{Node, tokens};
 
@@ -37,6 +37,34 @@ impl<'t> Reader<'t> {
         self.check_examples(&examples, "headers", &message.headers);
         self.messages.insert((api.root.id, node.id), message.clone());
         message
+    }
+
+    /// The executor has to be able to carry one of an operation's messages. Reports at the message,
+    /// which many interactions may share.
+    pub(super) fn check_executable(&mut self, operation: &str, action: Action) {
+        let operation = &self.contract.operations[operation];
+        let Some(channel) = self.contract.channels.get(&operation.channel) else { return };
+        let obstacle = |message: &Message| {
+            let mut headers = message.required_headers().into_iter();
+            let (path, why, help) = if !message.is_json() {
+                let why = "an interaction or a pipeline uses this message, and it is not JSON";
+                ("contentType", why.to_owned(), "make its content type `application/json`")
+            } else {
+                let header =
+                    headers.find(|it| action == Action::Send && !it.starts_with("Callboard-"))?;
+                let why = format!(
+                    "a coordinator sends this message, and cannot set the header `{header}`"
+                );
+                ("headers", why, "make the header optional, or move it into the payload")
+            };
+            Some((message.id, path, why, help))
+        };
+        let messages = operation.messages.iter().filter_map(|key| channel.messages.get(key));
+        for (id, path, why, help) in
+            messages.map(obstacle).collect::<Option<Vec<_>>>().unwrap_or_default()
+        {
+            self.error(Code::InvalidValue, self.tree.node(id), path, why, help);
+        }
     }
 
     fn check_examples(&mut self, examples: &[Node<'t>], part: &str, schema: &Schema) {

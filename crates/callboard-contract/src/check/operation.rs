@@ -139,6 +139,9 @@ impl<'t> Reader<'t> {
         let name = mention.text()?;
         let actual =
             self.look_up(mention, "operation", |contract| &contract.operations).map(|it| it.action);
+        if actual == Some(action) {
+            self.check_executable(name, action);
+        }
         if actual == Some(action.reversed()) {
             let message = format!(
                 "`{}` needs a `{}` operation, and `{name}` is a `{}`",

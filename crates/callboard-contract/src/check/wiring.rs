@@ -8,6 +8,8 @@ use crate::subject::{Domain, Subject, Token};
 
 /// The parameters that the executor fills.
 const FILLED: [&str; 3] = ["peer", "coordinator", "ticket"];
+/// The fewest random hex digits in a ticket.
+const MIN_TICKET_DIGITS: usize = 16;
 
 impl<'t> Reader<'t> {
     /// The subjects of the operations that an interaction names, with the field that names each.
@@ -95,9 +97,20 @@ impl<'t> Reader<'t> {
         let is_known = subjects.iter().any(|it| it.0 == "result");
         let Some(result) = interaction.result.as_ref().filter(|_| is_known) else { return };
         let channel = self.tree.node(self.contract.channel_of(result).id);
-        if domain("result", "ticket").is_some_and(|it| !matches!(it, Domain::Text { .. })) {
-            let message = "a ticket is unguessable, so its values cannot be listed";
-            let help = "remove the `enum` of `ticket`";
+        let guessable = match domain("result", "ticket") {
+            Some(Domain::Enum(_)) => {
+                Some(("its values cannot be listed".to_owned(), "remove the `enum` of `ticket`"))
+            }
+            Some(Domain::Text { max, prefix, .. })
+                if *max < prefix.chars().count() + MIN_TICKET_DIGITS =>
+            {
+                let why = format!("it needs {MIN_TICKET_DIGITS} characters after any prefix");
+                Some((why, "raise the `max` of its domain"))
+            }
+            _ => None,
+        };
+        if let Some((why, help)) = guessable {
+            let message = format!("a ticket is unguessable, so {why}");
             self.error(Code::InvalidValue, channel, "parameters/ticket", message, help);
         }
         // Fixed peers are held to each address by name.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::schema::Schema;
+use crate::schema::{Kind, Schema};
 use crate::source::Id;
 use crate::subject::{Domain, Subject};
 
@@ -55,6 +55,23 @@ pub struct Message {
     /// Its examples.
     pub examples: Vec<Example>,
     pub(crate) id: Id,
+}
+
+impl Message {
+    /// Whether its content type is JSON, as it is taken to be if it has none.
+    pub fn is_json(&self) -> bool {
+        let essence = self.content_type.as_ref().and_then(|it| it.split(';').next());
+        let essence = essence.map(|it| it.trim().to_ascii_lowercase());
+        essence.is_none_or(|it| it.ends_with("/json") || it.ends_with("+json"))
+    }
+
+    /// The headers that its schema asks for in every case.
+    pub fn required_headers(&self) -> Vec<String> {
+        let cases = self.headers.shape().cases().unwrap_or_default();
+        let objects = cases.iter().filter(|it| it.kind == Kind::Object).map(|it| it.required());
+        let in_all = objects.reduce(|one, other| &one & &other).unwrap_or_default();
+        in_all.into_iter().map(str::to_owned).collect()
+    }
 }
 
 /// An example of a message.

@@ -25,9 +25,10 @@ struct Watched {
     name: String,
     subject: Subject,
     filter: Subject,
-    /// A payload satisfies one of these, if there are any.
-    payloads: Vec<Check>,
-    /// The headers that each message must have.
+    /// A message fits one of these, if there are any: its required headers, and its payload's
+    /// schema if that is JSON.
+    forms: Vec<(Vec<String>, Option<Check>)>,
+    /// The profile's headers that each message must have.
     headers: &'static [&'static str],
     carries_results: bool,
     carries_cancellations: bool,
@@ -38,7 +39,7 @@ const OF_A_REQUEST: [&str; 5] =
 
 impl Broker {
     /// Checks each message on the contract's channels from now on: its subject against the domains,
-    /// its payload against the schemas, and a request's headers against the profile.
+    /// a JSON payload against the schemas, and that it has the headers which they or the profile require.
     ///
     /// While it listens, NATS tells no coordinator that a request has no responders.
     pub async fn inspect(
@@ -89,13 +90,15 @@ impl Watched {
         let senders = interactions().filter(|it| is_here(it.request.as_ref()));
         // The reply header is last, and is needed only if every sender waits for a result.
         let needed = senders.map(|it| OF_A_REQUEST.len() - usize::from(it.result.is_none())).min();
-        let payloads =
-            contract.channels[name].messages.values().map(|it| Check::new(&it.payload, name));
+        let forms = contract.channels[name].messages.values().map(|it| {
+            let check = it.is_json().then(|| Check::new(&it.payload, name)).transpose()?;
+            Ok::<_, SetupError>((it.required_headers(), check))
+        });
         Ok(Watched {
             name: name.to_owned(),
             subject: subject.clone(),
             filter: subject.filter(),
-            payloads: payloads.collect::<Result<_, _>>()?,
+            forms: forms.collect::<Result<_, _>>()?,
             headers: &OF_A_REQUEST[..needed.unwrap_or(0)],
             carries_results: interactions().any(|it| is_here(it.result.as_ref())),
             carries_cancellations: interactions()
@@ -104,16 +107,20 @@ impl Watched {
     }
 
     fn check(&self, message: &BusMessage) -> Result<(), String> {
-        let has = |name| wire::header(message, name).is_some();
-        if let Some(missing) = self.headers.iter().find(|name| !has(name)) {
-            return Err(format!("the header {missing} is missing"));
-        }
+        let has = |name: &str| wire::header(message, name).is_some();
+        let require = |name: &str| {
+            has(name).then_some(()).ok_or_else(|| format!("the header {name} is missing"))
+        };
+        self.headers.iter().try_for_each(|name| require(name))?;
         let is_signal = self.carries_results
             && [wire::PROGRESS, wire::ERROR, wire::ERROR_CODE].into_iter().any(has);
         if is_signal || (self.carries_cancellations && message.payload.is_empty()) {
             return Ok(());
         }
-        let verdicts = self.payloads.iter().map(|check| check.read(&message.payload).map(drop));
+        let verdicts = self.forms.iter().map(|(headers, check)| {
+            headers.iter().try_for_each(|name| require(name))?;
+            check.as_ref().map_or(Ok(()), |check| check.read(&message.payload).map(drop))
+        });
         verdicts.reduce(|earlier, next| next.or(earlier)).unwrap_or(Ok(()))
     }
 }

@@ -3,10 +3,9 @@
 use callboard_cluster::bus::BusMessage;
 use callboard_contract::{Contract, Domain, Subject, Token};
 
-use super::{Check, InteractionPlan, subject_of, unrunnable};
+use super::{Check, InteractionPlan, subject_of};
 use crate::evaluator::{Name, Operation, Record, Signal, Stop};
 use crate::id::Ticket;
-use crate::limits::MIN_TICKET_DIGITS;
 use crate::{OperationId, SetupError, json, wire};
 
 /// Where results come back, and how a ticket is written there.
@@ -35,10 +34,6 @@ impl ResultRoute {
         });
         let (ticket_prefix, min, max) = shape.expect("a checked result address has a ticket");
         let [min, max] = [min, max].map(|it| it.saturating_sub(ticket_prefix.chars().count()));
-        if max < MIN_TICKET_DIGITS {
-            let why = format!("a ticket needs {MIN_TICKET_DIGITS} characters to be unguessable");
-            return Err(unrunnable(user, why));
-        }
         let (check, digits) =
             (Check::new(&contract.operations[operation].payload, user)?, max.min(32));
         let (ticket_width, ticket_digits) = (digits.max(min), digits as u32);

@@ -100,3 +100,30 @@ async fn a_selector_picks_among_those_who_have_not_been_tried() {
     let outcome = rig.coordinator().await.run(call("pick", "a")).await.unwrap();
     assert_eq!((&*states(&outcome), outcome.branches[0].attempt), ("ben:succeeded", 2));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_peer_whose_result_was_denied_does_not_rejoin_a_live_anycast() {
+    let fixed = "audience: { peers: [ana, ben] }\n      distribute: { any: { claim: 600ms";
+    let live = "inputs: { team: Name }
+      audience: { group: team, resolver: people, membership: live, closeAfter: 30s }
+      authorize: { policy: rights, at: [result] }
+      distribute: { any: { claim: 600ms";
+    let rig = Rig::embedded().edited(fixed, live);
+    let coordinator = rig.broker.coordinator(&rig.contract).only(["claim"]);
+    let coordinator = coordinator
+        .resolver("people", |_| ready(Ok(vec!["ana".into(), "ben".into(), "cho".into()])))
+        .policy("rights", |it| ready(Ok(it.peer.as_deref() == Some("cho"))));
+    let mut peers = Vec::new();
+    for name in ["ana", "ben", "cho"] {
+        peers.push(rig.puppet(name, "claim").await);
+    }
+    let coordinator = coordinator.start().await.unwrap();
+    let operation = coordinator.start(call("claim", "a").input("team", "all")).await.unwrap();
+    for peer in &mut peers {
+        let held = timeout(Duration::from_secs(1), peer.next()).await.expect("it is the next");
+        // The clock is paused, so this only lets the audience be listed again.
+        assert!(timeout(Duration::from_secs(2), operation.outcome()).await.is_err());
+        held.reply(1);
+    }
+    assert_eq!(states(&operation.await.unwrap()), "cho:succeeded");
+}

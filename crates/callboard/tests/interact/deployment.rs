@@ -120,3 +120,22 @@ async fn live_traffic_is_held_to_the_contract() {
     ];
     assert_eq!(seen, expected);
 }
+
+#[tokio::test]
+async fn live_traffic_needs_its_own_headers_and_only_json_is_held_to_a_schema() {
+    let channels = "  notes:
+    address: t.note
+    messages: { note: { headers: { type: object, required: [tenant] } } }
+  pictures:
+    address: t.picture
+    messages: { picture: { contentType: image/png, payload: { type: string } } }
+operations:";
+    let rig = Rig::embedded().edited("operations:", channels);
+    let mut sightings = rig.broker.inspect(&rig.contract).await.unwrap();
+    let mut violation = async |subject, payload| {
+        rig.publish(subject, payload).await;
+        in_time(sightings.next()).await.unwrap().violation
+    };
+    assert_eq!(violation("t.note", "{}").await.unwrap(), "the header tenant is missing");
+    assert_eq!(violation("t.picture", "no JSON").await, None);
+}

@@ -201,6 +201,8 @@ impl Operation {
         if self.audience.joinable_until.is_some() {
             let mut joiners = self.present(roster);
             let asked = self.branches.iter().map(|it| &it.peer);
+            // An anycast's one branch remembers only its last peer, and a denied one must stay out.
+            let asked = asked.chain(self.attempts.iter().map(|it| &it.peer));
             let known: HashSet<_> = asked.chain(&self.audience.candidates).collect();
             joiners.retain(|peer| !known.contains(peer));
             joiners.truncate(MAX_BRANCHES.saturating_sub(known.len()));
