@@ -3,6 +3,7 @@
 mod assembly;
 mod cast;
 mod dynamic_entries;
+mod lost_proxies;
 mod pools;
 mod properties;
 mod recovery;

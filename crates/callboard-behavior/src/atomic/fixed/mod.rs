@@ -46,7 +46,14 @@ pub type FixedConstructionRejected<F, R, W, P, E, S> =
 
 /// A fixed supervisor whose workers are yet to be made: see [`fixed`].
 #[must_use = "call `build` to get the supervisor"]
-pub struct FixedBuilder<F, R, W: Behavior, P, S: WorkerSource<R, W, P>> {
+pub struct FixedBuilder<
+    F,
+    R,
+    W: Behavior,
+    P,
+    S: WorkerSource<R, W, P>,
+    const PUBLISHES: bool = false,
+> {
     factory: F,
     roles: OrderedRoles<R>,
     policy: FixedPolicy<R, W, P, S>,
@@ -84,12 +91,23 @@ where
     P: ActivationPlan,
     S: SupplyWorkers<R, W, P>,
 {
-    /// Publishes lifecycle events to `route`.
-    pub fn publish_to(mut self, route: Addr<FixedLifecycle<R, Mail<W>>>) -> Self {
-        self.policy.lifecycle = Some(route);
-        self
+    /// Publishes lifecycle events to `route`. There is one route, so this can be called once.
+    pub fn publish_to(
+        self,
+        route: Addr<FixedLifecycle<R, Mail<W>>>,
+    ) -> FixedBuilder<F, R, W, P, S, true> {
+        let FixedBuilder { factory, roles, policy } = self;
+        FixedBuilder { factory, roles, policy: FixedPolicy { lifecycle: Some(route), ..policy } }
     }
+}
 
+impl<F, R, W, P, S, const PUBLISHES: bool> FixedBuilder<F, R, W, P, S, PUBLISHES>
+where
+    R: Name,
+    W: Supervisable,
+    P: ActivationPlan,
+    S: SupplyWorkers<R, W, P>,
+{
     /// Calls the factory once for each role, in order. If it refuses one, there is no supervisor.
     #[expect(clippy::type_complexity, clippy::result_large_err, reason = "it returns every input")]
     pub fn build<Out: FactoryOutput<W, P, E>, E>(
@@ -110,7 +128,8 @@ where
 pub trait Built {}
 
 #[doc(hidden)]
-impl<F, R, W: Behavior, P, S: WorkerSource<R, W, P>> Behavior for FixedBuilder<F, R, W, P, S>
+impl<F, R, W: Behavior, P, S: WorkerSource<R, W, P>, const PUBLISHES: bool> Behavior
+    for FixedBuilder<F, R, W, P, S, PUBLISHES>
 where
     Self: Built + Send + 'static,
 {
