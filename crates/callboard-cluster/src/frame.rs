@@ -44,6 +44,8 @@ pub(crate) enum Verb {
     Returned(SlotId),
     /// [`Verb::Create`] with the kind's default input, for mail that is waiting.
     Summon,
+    /// To a session: a push of this binding found no room, so later ones would follow a gap.
+    Lapsed(Token),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -35,6 +35,8 @@ pub trait Sink: Send + Sync + 'static {
 pub enum Interruption {
     /// A newer session took one of its bindings.
     Superseded,
+    /// A push found no room in time, which ends its binding.
+    PushLost,
     /// A bound actor has stopped or is Lost.
     ActorGone(GoneActor),
     /// The node is leaving, or is fenced.
@@ -243,7 +245,10 @@ impl Occupant for Table {
             Verb::Evicted(token) if self.release(node, token.serial) => {
                 self.sink.interrupted(Interruption::Superseded);
             }
-            Verb::Evicted(_) => {}
+            Verb::Lapsed(token) if self.release(node, token.serial) => {
+                self.sink.interrupted(Interruption::PushLost);
+            }
+            Verb::Evicted(_) | Verb::Lapsed(_) => {}
             // A leaving node stops its actors first, and tells its sessions the true cause after.
             Verb::Ended(_) if arrival.from == node.0.run && node.state() != NodeState::Serving => {}
             Verb::Ended(token) => self.lose(|serial, _| serial == token.serial),

@@ -129,7 +129,7 @@ pub enum CloseCode {
     TooLarge = 1009,
     /// A newer connection took the binding.
     Superseded = 4001,
-    /// The client was too slow for its queue.
+    /// The client was too slow for its queue, or a push found no room on the way to it.
     TooSlow = 4002,
     /// A bound actor has stopped, or its owner is gone.
     ActorGone = 4003,

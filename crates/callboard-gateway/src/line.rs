@@ -189,6 +189,7 @@ impl Sink for Line {
     fn interrupted(&self, why: Interruption) {
         match why {
             Interruption::Superseded => self.close(CloseCode::Superseded),
+            Interruption::PushLost => self.close(CloseCode::TooSlow),
             Interruption::NodeEnding => self.close(CloseCode::GoingAway),
             Interruption::ActorGone(actor) => {
                 self.gone.lock().push_back(actor);

@@ -29,12 +29,19 @@ enum Subject {
 }
 
 impl Subject {
+    /// A node that is leaving ends its system itself.
+    fn system_of(node: &Node) -> Option<Subject> {
+        (node.state() == NodeState::Serving).then(|| Subject::System(node.system().clone()))
+    }
+
     /// Why only a new process can help.
     fn ailment(&self) -> Option<String> {
         match self {
             Subject::Node(node) => {
                 let state = node.state();
-                (state >= NodeState::Left).then(|| format!("{:?} is {state:?}", node.name()))
+                let ended =
+                    (state >= NodeState::Left).then(|| format!("{:?} is {state:?}", node.name()));
+                ended.or_else(|| Subject::system_of(node)?.ailment())
             }
             Subject::System(system) => {
                 system.has_ended().then(|| format!("{:?} has shut down", system.name()))
@@ -50,7 +57,7 @@ impl Subject {
                 NodeState::Serving => format!("{:?} has not renewed its lease", node.name()),
                 state => format!("{:?} is {state:?}", node.name()),
             }),
-            Subject::Node(_) => None,
+            Subject::Node(node) => Subject::system_of(node)?.hindrance(),
             Subject::System(system) => {
                 system.is_shutting_down().then(|| format!("{:?} is shutting down", system.name()))
             }
@@ -111,7 +118,10 @@ impl Monitor {
             async move || answer(for_health.subjects().iter().filter_map(Subject::ailment));
         let readiness = async move || {
             let subjects = for_readiness.subjects();
-            let nothing = subjects.is_empty().then(|| "nothing has started".to_owned());
+            let nothing = subjects
+                .iter()
+                .all(|it| matches!(it, Subject::Condition(..)))
+                .then(|| "nothing has started".to_owned());
             answer(subjects.iter().filter_map(Subject::hindrance).chain(nothing))
         };
         Router::new().route("/healthz", get(health)).route("/readyz", get(readiness))

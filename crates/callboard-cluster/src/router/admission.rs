@@ -49,6 +49,7 @@ impl<D> Router<D> {
     ) -> CallId {
         let id = self.next_call();
         if self.calls.len() >= MAX_OPEN_CALLS || self.waiting_bytes >= MAX_WAITING_BYTES {
+            self.mesh.announce_loss(to, &letter);
             self.actions.push(Action::End(done, Err(Fault::CapacityExceeded)));
             return id;
         }

@@ -53,6 +53,7 @@ impl<D> Router<D> {
         let line = self.lines.get_mut(to)?;
         let (_, letter) = line.letters.remove(&at)?;
         self.waiting_bytes -= letter.size();
+        self.mesh.announce_loss(to, &letter);
         // What is left may be a control frame, which must not wait for credit that it does not need.
         if line.letters.values().next().is_none_or(|(_, next)| next.cost() == 0) {
             self.advance_line(to, Priority::Newcomer);
@@ -69,7 +70,10 @@ impl<D> Router<D> {
         {
             let admitted = match self.admit(&to, &first.get().1, priority) {
                 Ok(run) => Ok(run),
-                Err(Obstacle::Refused(fault)) => Err(fault),
+                Err(Obstacle::Refused(fault)) => {
+                    self.mesh.announce_loss(&to, &first.get().1);
+                    Err(fault)
+                }
                 Err(Obstacle::NoServer) => break,
                 Err(Obstacle::NoRoute(actor)) => {
                     if line.lookup_covers.is_none() {

@@ -6,7 +6,7 @@ use std::mem;
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use super::Place;
+use super::{Destination, Letter, Place};
 use crate::batch::Batch;
 use crate::frame::{Frame, SlotId, Verb};
 use crate::limits::{ACK_BATCH, ACK_DELAY, CREDIT_BATCH, IN_FLIGHT_PER_LINK, IN_FLIGHT_PER_NODE};
@@ -187,6 +187,13 @@ impl Mesh {
             self.loopback.push(frame);
         } else if let Some(remote) = self.remotes.get_mut(&run) {
             self.wants_transmit |= remote.link.push(frame);
+        }
+    }
+
+    /// Tells a session that a push will never come, ahead of any later push that is waiting.
+    pub(super) fn announce_loss(&mut self, to: &Destination, unsent: &Letter) {
+        if let (Destination::Place(session), Verb::Push(token)) = (to, unsent.verb) {
+            self.push(session.run, &Frame::control(session.slot, Verb::Lapsed(token)));
         }
     }
 

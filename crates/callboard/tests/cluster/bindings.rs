@@ -27,6 +27,7 @@ impl Sink for Recorder {
     fn interrupted(&self, why: Interruption) {
         let why = match why {
             Interruption::Superseded => Heard::Superseded,
+            Interruption::PushLost => panic!("every push here has room"),
             Interruption::ActorGone(_) => Heard::ActorGone,
             Interruption::NodeEnding => Heard::NodeEnding,
         };

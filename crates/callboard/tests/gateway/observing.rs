@@ -111,6 +111,17 @@ async fn a_node_is_ready_while_it_serves_and_healthy_until_it_has_ended() {
 }
 
 #[tokio::test]
+async fn a_node_whose_system_has_shut_down_is_neither_healthy_nor_ready() {
+    let (monitor, node) = (Monitor::new(), Cluster::embedded().node("a").start().await.unwrap());
+    let get = serve(monitor.ready_when("cache", || true).health_routes()).await;
+    assert_eq!(get("/readyz").await, "503 nothing has started");
+    monitor.watch_node(&node);
+    node.system().shutdown().await;
+    assert_eq!(get("/healthz").await, "503 \"a\" has shut down");
+    assert_eq!(get("/readyz").await, "503 \"a\" is shutting down");
+}
+
+#[tokio::test]
 async fn a_system_and_a_condition_each_give_their_reason() {
     let (monitor, system, is_warm) =
         (Monitor::new(), System::new(), Arc::new(AtomicBool::new(false)));
