@@ -280,7 +280,10 @@ impl<B: Behavior> Actor<B> {
     fn other_turn(&mut self, cell: &Arc<Cell<B>>, event: Event<B::Mail, B::Fact>) {
         if self.state.is_some() && cell.system.is_open() {
             let _traced = self.trace_turn(cell);
-            self.turn(cell, event);
+            // Here, so that a panic is logged within its trace.
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.turn(cell, event))) {
+                self.end(cell, Exit::Panicked(Failure::from_panic(panic)));
+            }
         } else {
             self.miss_turn(cell, event);
         }

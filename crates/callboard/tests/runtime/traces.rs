@@ -180,3 +180,13 @@ async fn a_log_line_in_a_traced_turn_names_the_actor_and_the_trace() {
     let span = format!("turn{{actor=\"runtime::puppet::Puppet\" traceparent={}}}", trace(0xab));
     assert_eq!(logged(&["inside a traced turn", &span]).len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_is_logged_within_its_trace() {
+    keep_log(KEPT_FIELDS);
+    let stage = Stage::new();
+    let a = stage.spawn("a");
+    within(0xcd, || a.play(Do::turn(|| panic!("in a traced turn"))));
+    a.exited().await;
+    assert_eq!(logged(&["ended abnormally", &trace(0xcd).to_string()]).len(), 1);
+}
