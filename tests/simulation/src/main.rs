@@ -4,6 +4,7 @@
 mod deliveries;
 mod listener;
 mod mail;
+mod nap;
 mod operations;
 mod pools;
 mod sessions;

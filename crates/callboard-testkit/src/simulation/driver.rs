@@ -47,10 +47,10 @@ pub(super) fn run(
             (None, Err(panic)) => break Failure::from_panic(panic).to_string(),
             (None, Ok(Some(()))) => return Ok(()),
             (None, Ok(None)) if stage.now() >= settings.time_limit => {
-                break format!(
-                    "the test had not ended after {:?} of virtual time",
-                    settings.time_limit
-                );
+                let berths = driver.world.0.berths.borrow();
+                let troubles = berths.iter().filter_map(|it| Some(format!("; {}", it.trouble()?)));
+                let (limit, troubles) = (settings.time_limit, troubles.collect::<String>());
+                break format!("the test had not ended after {limit:?} of virtual time{troubles}");
             }
             (None, Ok(None)) => {}
         }
@@ -120,13 +120,13 @@ impl<'a> Driver<'a> {
             process.miss(step);
             return Some(process);
         } else {
-            match process.run(step) {
+            let end = match process.run(step) {
                 None => return Some(process),
-                Some(Ok(())) => self.stage.note("the program has ended"),
-                Some(Err(failure)) => {
-                    self.stage.note(format_args!("the program failed: {failure}"))
-                }
-            }
+                Some(Ok(())) => "ended".to_owned(),
+                Some(Err(failure)) => format!("failed: {failure}"),
+            };
+            self.stage.note(format_args!("the program {end}"));
+            self.world.with_berth(name, |berth| berth.last_end = Some(end));
         }
         network.close_port(&machine.port);
         self.world.with_berth(name, |berth| {

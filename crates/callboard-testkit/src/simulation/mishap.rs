@@ -98,10 +98,27 @@ impl Weather {
         dice.millis(1..=self.longest_lull)
     }
 
-    /// The next mishap, and how long it lasts: briefly, about as long as a link's silence, or
-    /// about as long as a lease.
-    pub fn next(&self, dice: &Dice, machines: &[String]) -> (Mishap, Duration) {
-        let mishap = dice.pick(&self.kinds)(dice, dice.pick(machines), dice.pick(machines));
-        (mishap, dice.millis(dice.pick(&[1..=500, 500..=5_000, 500..=5_000, 8_000..=20_000])))
+    /// The next mishap that is `allowed`, and how long it lasts: briefly, about as long as a link's
+    /// silence, or about as long as a lease. Weather that has no such mishap changes.
+    pub fn next(
+        &mut self,
+        dice: &Dice,
+        machines: &[String],
+        allowed: impl Fn(&Mishap) -> bool,
+    ) -> (Mishap, Duration) {
+        const TRIES: usize = 100;
+        let is_real = |mishap: &Mishap| match mishap {
+            Mishap::Partition(one, other) => one != other,
+            other => !other.befalls_process_of("test"),
+        };
+        for _ in 0..TRIES {
+            let draw = |_| dice.pick(&self.kinds)(dice, dice.pick(machines), dice.pick(machines));
+            if let Some(mishap) = (0..TRIES).map(draw).find(|it| is_real(it) && allowed(it)) {
+                let range = dice.pick(&[1..=500, 500..=5_000, 500..=5_000, 8_000..=20_000]);
+                return (mishap, dice.millis(range));
+            }
+            *self = Weather::draw(dice);
+        }
+        panic!("the storm's filter allows no mishap");
     }
 }

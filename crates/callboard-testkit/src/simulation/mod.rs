@@ -89,7 +89,7 @@ impl Simulation {
         let Err(failed) = seeds.try_for_each(|seed| self.run(seed, &test)) else { return };
         let (again, trace) = self.trace(failed.seed, &test);
         assert!(
-            again.as_ref() == Err(&failed),
+            again.as_ref() == Err(&failed) && self.trace(failed.seed, &test).1 == trace,
             "{failed}\nA second run went another way. Something reads the real clock, a random \
              number or a hash order, uses a thread or an unbiased `select!`, or keeps state \
              between runs."

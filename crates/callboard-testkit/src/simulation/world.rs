@@ -20,6 +20,7 @@ use super::{Dice, Entry, History, Machine, Mishap, ProcessId};
 const POLL: Duration = Duration::from_millis(100);
 /// Some weather never lets a node start, so work that waits for one would not end without this.
 const LONGEST_STORM: Duration = Duration::from_secs(5 * 60);
+const FIRST_LULL_MILLIS: u64 = 1000;
 
 /// The machines, the bus and the store of one run. Clones share it.
 #[derive(Clone)]
@@ -43,6 +44,23 @@ pub(super) struct Berth {
     pub running: Option<Machine>,
     /// When it is next started. Never, once it has been shut down.
     pub starts_at: Option<Duration>,
+    /// How its program last ended by itself.
+    pub last_end: Option<String>,
+}
+
+impl Berth {
+    /// Why a test may be waiting for it in vain.
+    pub fn trouble(&self) -> Option<String> {
+        let Berth { name, lives, .. } = self;
+        if self.running.as_ref().is_some_and(Machine::is_stopping) {
+            return Some(format!("`{name}` was asked to stop, and still runs: await `stopping()`"));
+        }
+        let end = self
+            .last_end
+            .as_ref()
+            .filter(|_| self.running.is_none() && self.starts_at.is_some())?;
+        Some(format!("`{name}` has been started {lives} times, and last {end}"))
+    }
 }
 
 impl World {
@@ -77,6 +95,7 @@ impl World {
             lives: 0,
             running: None,
             starts_at,
+            last_end: None,
         });
     }
 
@@ -146,32 +165,38 @@ impl World {
         if let Mishap::Leave(name) = &mishap {
             self.running(name).inspect(|machine| machine.ask_to_stop());
         }
-        self.servers().network.begin(mishap, lasting);
+        // One that took no time would be over before any process met it.
+        self.servers().network.begin(mishap, lasting.max(Duration::from_millis(1)));
     }
 
     /// Runs `work` under the mishaps that the seed picks, and then waits for [calm](World::calm).
-    /// After five minutes no more begin.
+    /// The first comes within a second, and none after five minutes.
     pub async fn storm<T>(&self, work: impl Future<Output = T>) -> T {
         self.storm_of(|_| true, work).await
     }
 
     /// [`World::storm`], with only the mishaps that are `allowed`.
+    ///
+    /// # Panics
+    /// If none is.
     pub async fn storm_of<T>(
         &self,
         allowed: impl Fn(&Mishap) -> bool,
         work: impl Future<Output = T>,
     ) -> T {
-        let (dice, weather) = (self.dice(), Weather::draw(self.dice()));
+        let (dice, mut weather) = (self.dice(), Weather::draw(self.dice()));
         let (mut work, ends) = (std::pin::pin!(work), self.now() + LONGEST_STORM);
+        let mut lull = dice.millis(0..=FIRST_LULL_MILLIS);
         loop {
-            if let Ok(done) = tokio::time::timeout(weather.lull(dice), &mut work).await {
+            if let Ok(done) = tokio::time::timeout(lull, &mut work).await {
                 self.calm().await;
                 return done;
             }
-            let (mishap, lasting) = weather.next(dice, &self.names());
-            if self.now() < ends && !mishap.befalls_process_of("test") && allowed(&mishap) {
+            if self.now() < ends {
+                let (mishap, lasting) = weather.next(dice, &self.names(), &allowed);
                 self.inflict(mishap, lasting);
             }
+            lull = weather.lull(dice);
         }
     }
 

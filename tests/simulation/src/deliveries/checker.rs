@@ -30,7 +30,8 @@ const WAYS: [&[DeliveryStatus]; 4] = [
 
 pub fn check(history: &[Entry<Event>]) -> Result<()> {
     let mut recorded = BTreeMap::<_, Vec<_>>::new();
-    let (mut pushed, mut couriers) = (BTreeMap::new(), BTreeMap::new());
+    let (mut pushed, mut couriers, mut furthest) =
+        (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for (index, entry) in history.iter().enumerate() {
         match &entry.event {
             // Dispatch tries a status again when it has had no answer, so it may be recorded twice.
@@ -43,6 +44,9 @@ pub fn check(history: &[Entry<Event>]) -> Result<()> {
                     WAYS.iter().any(|way| way.starts_with(statuses)),
                     "delivery {delivery} went {statuses:?}"
                 );
+                let place = statuses.iter().position(|it| it == status);
+                let before = furthest.insert((delivery, &entry.process), place).flatten();
+                ensure!(before <= place, "one node recorded a step back in {entry:?}");
                 if let (Accepted | PickedUp | Delivered, Some(courier)) = (status, courier) {
                     let accepted = Event::Decided(*delivery, courier.clone(), true);
                     ensure!(

@@ -11,7 +11,8 @@ use callboard::gateway::{Connector, ConnectorError};
 use callboard::observe::Monitor;
 use callboard::prelude::*;
 use callboard_testkit::simulation::{History, Machine, World};
-use delivery_dispatch::server::program::{Host, LEAVING_ORDER};
+use delivery_dispatch::server::embedded::LEAVING_ORDER;
+use delivery_dispatch::server::program::Host;
 use delivery_dispatch::server::{
     courier_actor_node, courier_session, customer_gateway, dispatch, tracking,
 };

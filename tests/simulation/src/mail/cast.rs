@@ -7,6 +7,7 @@ use callboard::prelude::*;
 use callboard_testkit::simulation::{History, Machine};
 
 use super::checker::{Event, Letter, Target};
+use crate::nap::Nap;
 
 pub const BEAT: Duration = Duration::from_secs(1);
 
@@ -45,14 +46,6 @@ struct Clerk {
 }
 
 struct Beat;
-struct Nap(u64);
-
-#[task]
-impl Nap {
-    async fn run(self) {
-        tokio::time::sleep(Duration::from_millis(self.0)).await;
-    }
-}
 
 #[effects]
 enum ClerkEffect {

@@ -89,19 +89,26 @@ fn mail_is_handled_once_and_in_order(history: &History) -> Result<()> {
 fn mail_is_accounted_for(history: &History, crashes: &[Entry<Mishap>]) -> Result<()> {
     let (mut sent, mut hosts) = (BTreeMap::new(), BTreeSet::new());
     let (mut handled, mut buried) = (BTreeSet::new(), BTreeSet::new());
+    let mut furthest = BTreeMap::new();
     for entry in history {
         match entry.event {
             Event::Sent(letter, to) => _ = sent.insert(letter, (entry, to)),
             Event::Made(target) => _ = hosts.insert((target, &entry.process)),
-            Event::Turn { letter, .. } => handled.extend(letter),
+            Event::Turn { letter: Some(letter), .. } => {
+                handled.insert(letter);
+                furthest.insert((&entry.process, letter.line), letter);
+            }
             Event::Buried(letter) => _ = buried.insert(letter),
             _ => {}
         }
     }
-    let may_have_died = |letter| {
+    let may_have_died = |letter: Letter| {
         let (sending, to) = sent[&letter];
         let mut later = crashes.iter().filter(|crash| crash.order > sending.order);
-        later.any(|it| it.process == sending.process || hosts.contains(&(to, &it.process)))
+        let got_past = |host| furthest.get(&(host, letter.line)) > Some(&letter);
+        later.any(|Entry { process, .. }| {
+            *process == sending.process || (hosts.contains(&(to, process)) && !got_past(process))
+        })
     };
     for entry in history {
         match entry.event {

@@ -47,19 +47,22 @@ pub enum Event {
     },
     /// A caller or an observer was shown this.
     Closed(Outcome),
+    /// A coordinator with no rival has shut down in good order.
+    ShutDown,
 }
 
 pub fn check(history: &[Entry<Event>]) -> Result<()> {
     let (mut operations, mut kinds, mut outcomes) =
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-    let mut jobs = BTreeMap::<_, Vec<_>>::new();
+    let (mut jobs, mut orderly) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
     for Entry { process, event, .. } in history {
         match event {
             Event::Admitted { key, kind, operation } => {
                 let first = *operations.entry(key).or_insert(operation);
                 ensure!(first == operation, "key {key} led to {first}, and then to {operation}");
-                kinds.insert(operation, *kind);
+                kinds.insert(operation, (*kind, process));
             }
+            Event::ShutDown => _ = orderly.insert(process),
             Event::Worked { operation, attempt, amount } => {
                 jobs.entry(operation).or_default().push((&*process.machine, *attempt, *amount));
             }
@@ -72,9 +75,9 @@ pub fn check(history: &[Entry<Event>]) -> Result<()> {
             }
         }
     }
-    for (operation, kind) in kinds {
+    for (operation, (kind, process)) in kinds {
         let Some(outcome) = outcomes.get(operation) else {
-            ensure!(!kind.is_durable(), "{operation} was lost");
+            ensure!(!kind.is_durable() && !orderly.contains(process), "{operation} was lost");
             continue;
         };
         // Its deadline is longer than any storm, and its peers never fail.

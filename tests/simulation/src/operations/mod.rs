@@ -29,6 +29,7 @@ static CONTRACT: LazyLock<Contract> = LazyLock::new(|| {
 struct Books {
     history: History<Event>,
     is_open: Cell<bool>,
+    has_rival: bool,
     keys: Cell<Key>,
     /// Durable operations that were asked for, and whose outcome has not been seen.
     unfinished: RefCell<BTreeMap<Key, Kind>>,
@@ -39,6 +40,7 @@ pub async fn play(world: &World) -> Result<()> {
     let books = Rc::new(Books {
         history,
         is_open: true.into(),
+        has_rival: world.dice().percent(30),
         keys: 0.into(),
         unfinished: <_>::default(),
     });
@@ -46,7 +48,7 @@ pub async fn play(world: &World) -> Result<()> {
         let history = books.history.clone();
         world.machine(name, async move |machine| peer(machine, history.clone()).await);
     }
-    let coordinators = &["coordinator", "rival"][..if world.dice().percent(30) { 2 } else { 1 }];
+    let coordinators = &["coordinator", "rival"][..if books.has_rival { 2 } else { 1 }];
     for name in coordinators {
         let books = Rc::clone(&books);
         world.machine(name, async move |machine| books.coordinate(machine).await);
@@ -93,7 +95,12 @@ impl Books {
             .await?;
         tokio::select! {
             biased;
-            () = machine.stopping() => coordinator.shutdown().await,
+            () = machine.stopping() => {
+                coordinator.shutdown().await;
+                if !self.has_rival {
+                    self.history.record(Event::ShutDown);
+                }
+            }
             _ = coordinator.halted() => sleep(machine.dice().millis(1..=5_000)).await,
             () = self.keep_calling(&coordinator, &machine) => {}
         }

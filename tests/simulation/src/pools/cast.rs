@@ -69,23 +69,23 @@ impl Shop {
             JobOutcome::ReturnedQueued { payload, .. } => (payload, Outcome::NeverRan),
             JobOutcome::ReturnedAssigned { payload, .. } => (payload, Outcome::MayHaveRun),
         };
-        let never_ran = |job| Some((job, Outcome::NeverRan));
+        let not_accepted = |job| Some((job, Outcome::NotAccepted));
         let fifo_reply = |reply| match reply {
             FifoReply::Accepted { .. } => None,
-            FifoReply::Rejected { payload, .. } => never_ran(payload),
+            FifoReply::Rejected { payload, .. } => not_accepted(payload),
             FifoReply::Ended(outcome) => Some(ended(outcome)),
         };
         let keyed_reply = |reply| match reply {
             KeyedReply::<Job, _, _, _>::Accepted { .. } => None,
-            KeyedReply::Rejected { payload, .. } => never_ran(payload),
+            KeyedReply::Rejected { payload, .. } => not_accepted(payload),
             KeyedReply::Ended(outcome) => Some(ended(outcome)),
         };
         let fifo_unread = |command| match command {
-            FifoCommand::<Role, Job, Job>::Submit { payload, .. } => never_ran(payload),
+            FifoCommand::<Role, Job, Job>::Submit { payload, .. } => not_accepted(payload),
             _ => None,
         };
         let keyed_unread = |command| match command {
-            KeyedCommand::<Job, Role, Job, Job>::Submit { payload, .. } => never_ran(payload),
+            KeyedCommand::<Job, Role, Job, Job>::Submit { payload, .. } => not_accepted(payload),
             _ => None,
         };
         let end = (parcel.open().map(fifo_reply))

@@ -24,7 +24,12 @@ pub async fn play(world: &World) -> Result<()> {
     let system = world.own().system().mailbox_capacity(dice.pick(&[1, 4, 1024]));
     let system = system.custodian(move |it| custody.account_for(it.parcel)).build();
 
-    let rules = Rules { is_keyed: dice.percent(40), retries: dice.percent(70) };
+    let rules = Rules {
+        is_keyed: dice.percent(40),
+        retries: dice.percent(70),
+        workers_fail: failure_percent > 0,
+        is_patient: dice.percent(30),
+    };
     let size = dice.roll(1..=4);
     let hire = move |role: &Role| employer.hire(*role);
     let (roles, activation) =
@@ -67,7 +72,7 @@ pub async fn play(world: &World) -> Result<()> {
             payload,
             reply_to: reply_to.clone(),
         };
-        work(&system, system.spawn_with(pool, shop.clone()), submit, &shop).await;
+        work(&system, system.spawn_with(pool, shop.clone()), submit, &shop, rules).await;
     } else {
         let (reply_to, diagnostics) =
             (customer(&system, &shop), DiagnosticDisposition::DeliverTo(listener(&system, drop)));
@@ -75,7 +80,7 @@ pub async fn play(world: &World) -> Result<()> {
             fifo(hire, roles, activation, recovery, backlog, interruption, drain, diagnostics)?;
         let submit =
             |job| FifoCommand::Submit { request: job, payload: job, reply_to: reply_to.clone() };
-        work(&system, system.spawn_with(pool, shop.clone()), submit, &shop).await;
+        work(&system, system.spawn_with(pool, shop.clone()), submit, &shop, rules).await;
     }
     checker::check(&shop.history.entries(), rules)
 }
@@ -90,6 +95,7 @@ async fn work<P: Behavior>(
     pool: Handle<P>,
     submit: impl Fn(Job) -> P::Mail,
     shop: &Shop,
+    rules: Rules,
 ) {
     let dice = &shop.dice;
     for job in 0..dice.roll(1..=150) {
@@ -100,7 +106,10 @@ async fn work<P: Behavior>(
             sleep(dice.millis(1..=60)).await;
         }
     }
-    sleep(dice.millis(dice.pick(&[0..=0, 1..=100, 2_000..=2_000]))).await;
+    while rules.is_patient && !checker::all_have_ended(&shop.history.entries()) {
+        sleep(Duration::from_millis(100)).await;
+    }
+    sleep(dice.millis(dice.pick(&[0..=0, 1..=100]))).await;
     match dice.roll(0..=3) {
         0 => drop(pool.stop().await),
         1 => drop(pool.kill().await),

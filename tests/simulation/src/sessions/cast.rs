@@ -1,13 +1,12 @@
 //! A room that pushes numbered ticks to whoever is bound, and the gateway in front of it.
 
-use std::time::Duration;
-
 use callboard::cluster::NodeBuilder;
 use callboard::gateway::{Gateway, Session};
 use callboard::prelude::*;
 use callboard_testkit::simulation::History;
 
 use super::checker::{Binding, Event, Life};
+use crate::nap::Nap;
 
 #[kind(name = "room", accepts(Say, Call<Echo>), failover)]
 pub struct Room;
@@ -39,15 +38,6 @@ struct Host {
     binding: Binding,
     ticks: u32,
     history: History<Event>,
-}
-
-struct Nap(u64);
-
-#[task]
-impl Nap {
-    async fn run(self) {
-        tokio::time::sleep(Duration::from_millis(self.0)).await;
-    }
 }
 
 #[effects]

@@ -84,7 +84,7 @@ fn nothing_is_heard_outside_a_binding(history: &History) -> Result<()> {
     Ok(())
 }
 
-/// Relays may have gaps, since one can be refused. Pushes have none but those that bounced.
+/// Relays may have gaps, since one can be refused. Pushes have none.
 fn traffic_is_in_order(history: &History) -> Result<()> {
     let (mut heard, mut pushed) = (BTreeMap::new(), BTreeMap::new());
     for entry in history {
@@ -92,15 +92,9 @@ fn traffic_is_in_order(history: &History) -> Result<()> {
             Event::Heard { client, number, .. } => {
                 ensure!(heard.insert(client, number) < Some(number), "out of order: {entry:?}");
             }
-            Event::Pushed { binding, client, number } => {
+            Event::Pushed { client, number, .. } => {
                 let before = pushed.insert(client, number).unwrap_or(0);
-                let bounced = |skipped| {
-                    history.iter().any(|it| it.event == Event::NotPushed(binding, skipped))
-                };
-                ensure!(
-                    before < number && (before + 1..number).all(bounced),
-                    "push {before} came before {entry:?}"
-                );
+                ensure!(number == before + 1, "push {before} came before {entry:?}");
             }
             _ => {}
         }

@@ -131,6 +131,10 @@ impl Firm {
             DiagnosticDisposition::DeliverTo(listener(system, drop)),
         );
         let supervisor = system.spawn(supervisor.publish_to(lifecycle).build()?);
+        // With no failures, each role has to come up.
+        while self.failure_percent == 0 && self.proxies.lock().unwrap().len() < ROLES.len() {
+            sleep(Duration::from_millis(10)).await;
+        }
         for number in 0..dice.roll(1..=150) {
             self.command(number).await;
         }

@@ -123,6 +123,48 @@ fn a_failure_that_does_not_replay_says_so() {
     let runs = Cell::new(0);
     let failure = failure_of(|| simulate([0], async |_| assert!(runs.replace(1) > 0)));
     assert!(failure.contains("A second run went another way"), "{failure}");
+
+    let fails_alike = async |world: World| {
+        world.note(runs.replace(runs.get() + 1));
+        panic!("always");
+    };
+    assert!(failure_of(|| simulate([0], fails_alike)).contains("A second run went another way"));
+}
+
+#[test]
+fn a_test_that_waits_for_a_program_in_vain_is_told_which() {
+    let failure = failure_of(|| {
+        simulate([0], async |world| {
+            world.machine("broken", async |_| Err(Failure::new("no port")));
+            world.machine("deaf", async |_| pending().await);
+            sleep(SECOND).await;
+            world.shut_down("deaf").await;
+        })
+    });
+    assert!(failure.contains("times, and last failed: no port"), "{failure}");
+    assert!(failure.contains("`deaf` was asked to stop, and still runs"), "{failure}");
+}
+
+#[test]
+fn every_storm_has_a_mishap_that_its_filter_allows() {
+    simulate(0..30, async |world| {
+        ticker(&world);
+        sleep(SECOND).await;
+        world.storm_of(|it| matches!(it, Mishap::Crash(_)), sleep(2 * SECOND)).await;
+        assert!(!world.crashes().is_empty());
+    });
+    let never = failure_of(|| simulate([0], async |it| it.storm_of(|_| false, pending()).await));
+    assert!(never.ends_with("the storm's filter allows no mishap"), "{never}");
+}
+
+#[test]
+fn a_crash_that_takes_no_time_still_kills() {
+    simulate([0], async |world| {
+        ticker(&world);
+        sleep(SECOND).await;
+        world.inflict(Mishap::Crash("ticker".into()), Duration::ZERO);
+        world.until(async || world.crashes().len() == 1).await;
+    });
 }
 
 #[test]
