@@ -16,7 +16,6 @@ use crate::{Addr, Ask, Bounced, Call, Fault, Includes, Parcel, ReplyTo, Request,
 pub struct Telling<M: Send + 'static> {
     unsent: Option<Tell<M>>,
     ticket: Option<Ticket>,
-    first_try: Admission,
 }
 
 impl<M: Send + 'static> IntoFuture for Tell<M> {
@@ -25,7 +24,7 @@ impl<M: Send + 'static> IntoFuture for Tell<M> {
 
     #[inline]
     fn into_future(self) -> Telling<M> {
-        Telling { unsent: Some(self), ticket: None, first_try: Admission::IfRoom }
+        Telling { unsent: Some(self), ticket: None }
     }
 }
 
@@ -54,7 +53,7 @@ impl<M: Send + 'static> Future for Telling<M> {
         let this = &mut *self;
         let mut unsent = this.unsent.take().expect("a send is not polled after it ends");
         if this.ticket.is_none() {
-            match unsent.to.admit(unsent.message, this.first_try) {
+            match unsent.to.admit(unsent.message, Admission::IfRoom) {
                 Err(Bounced { to, fault: Fault::CapacityExceeded, message }) => {
                     unsent = Tell { to, message };
                 }
@@ -114,27 +113,22 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, ()
 
 impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Asking<Q, M> {
     #[inline]
-    fn begin(&mut self, body: Q) {
+    fn begin(&mut self, body: Q) -> Result<(), Fault> {
         let (sender, receiver) = oneshot::async_channel();
         let mut reply_to = ReplyTo::channel(sender);
         if let Some(wait) = self.wait.clone() {
             reply_to = ReplyTo::new(Arc::new(EndingWait(wait, Mutex::new(Some(reply_to)))));
         }
-        let unsent = Some(self.to.tell(Call { body, reply_to }));
-        self.sending = Some(Telling { unsent, ticket: None, first_try: Admission::Request });
         self.reply = Some(receiver);
-    }
-
-    #[inline]
-    fn poll_answer(&mut self, cx: &mut Context<'_>) -> Poll<Result<Q::Reply, Fault>> {
-        if let Some(sending) = &mut self.sending {
-            ready!(Pin::new(sending).poll(cx))?;
-            self.sending = None;
+        // Not through `sending`: reading back what has just been stored there stalls the processor.
+        match self.to.clone().admit(M::wrap(Call { body, reply_to }), Admission::Request) {
+            Ok(_) => {}
+            Err(Bounced { to, fault: Fault::CapacityExceeded, message }) => {
+                self.sending = Some(Tell { to, message }.into_future());
+            }
+            Err(refused) => return Err(refused.fault),
         }
-        let reply = self.reply.as_mut().expect("a request is not polled after it ends");
-        let answer = ready!(Pin::new(reply).poll(cx));
-        self.answered = true;
-        Poll::Ready(answer.unwrap_or(Err(Fault::Internal)))
+        Ok(())
     }
 }
 
@@ -164,10 +158,23 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Future for Asking<Q, M> 
             this.wait = ready!(this.to.process().poll_request(cx))?;
         }
         if let Some(body) = this.request.take() {
-            this.begin(body);
+            this.begin(body)?;
         }
-        if let Poll::Ready(answer) = this.poll_answer(cx) {
-            return Poll::Ready(answer);
+        if let Some(sending) = &mut this.sending
+            && Pin::new(sending).poll(cx)?.is_ready()
+        {
+            this.sending = None;
+        }
+        let reply = this.reply.as_mut().expect("a request is not polled after it ends");
+        if this.sending.is_none()
+            && let Poll::Ready(answer) = Pin::new(reply).poll(cx)
+        {
+            this.answered = true;
+            return match answer {
+                Ok(Ok(reply)) => Poll::Ready(Ok(reply)),
+                Ok(Err(fault)) => Poll::Ready(Err(fault)),
+                Err(_) => Poll::Ready(Err(Fault::Internal)),
+            };
         }
         let timeout = this.timeout.get_or_insert_with(|| this.to.process().timeout(this.limit));
         ready!(timeout.as_mut().poll(cx));

@@ -70,7 +70,7 @@ impl<R> ReplyTo<R> {
 
     /// For a runtime: answers now. Returns the value if the caller no longer waits.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn send(mut self, value: R) -> Option<R> {
         self.resolve(Ok(value))
     }
@@ -81,7 +81,7 @@ impl<R> ReplyTo<R> {
         self.resolve(Err(fault));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(&mut self, answer: Result<R, Fault>) -> Option<R> {
         match self.0.take()? {
             Route::Channel(sender) => sender.send(answer).err()?.into_inner().ok(),
@@ -132,7 +132,7 @@ pub struct Reply<Q: Request> {
 }
 
 impl<B: Behavior, Q: Request> Effect<B> for Reply<Q> {
-    #[inline]
+    #[inline(always)]
     fn perform(self, scope: &mut impl Scope<B>) {
         if let Some(unclaimed) = self.to.send(self.value) {
             scope.host().give_custody(Reason::Unclaimed, Parcel::new(unclaimed));
