@@ -1,10 +1,13 @@
 //! Times callboard and its peers on the same workloads. Run it with `cargo xtask bench`.
 
+mod chart;
 mod peers;
+mod scheduling;
 mod table;
 mod workload;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -29,6 +32,9 @@ struct Options {
     /// Print one JSON object for each contender, workload and number of threads
     #[arg(long)]
     json: bool,
+    /// Also draw the ratios, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Take one measurement in this process, on this many threads
     #[arg(long, hide = true, requires_all = ["workload", "peer"])]
     once: Option<usize>,
@@ -50,7 +56,8 @@ fn main() -> Result<()> {
     let prefix = options.workload.as_deref().unwrap_or_default();
     let chosen = |peer: &&Peer| options.peer.as_ref().is_none_or(|name| name == peer.name);
     let peers: Vec<_> = PEERS.iter().filter(chosen).collect();
-    if let (Some(threads), Run::Here(run)) = (options.once, peers[0].run) {
+    let able = peers.iter().find(|peer| peer.workloads().any(|name| name == prefix));
+    if let (Some(threads), Some(Run::Here(run))) = (options.once, able.map(|peer| peer.run)) {
         println!("{}", measure_here(run, prefix, threads));
         return Ok(());
     }
@@ -79,7 +86,7 @@ fn main() -> Result<()> {
     if !options.json {
         print!("{}", table::render(&rows));
     }
-    Ok(())
+    options.chart.map_or(Ok(()), |file| chart::draw(&rows, &file))
 }
 
 /// The contenders take turns, so that a noisy moment falls on them all.
@@ -94,6 +101,8 @@ fn compare(peers: &[&Peer], workload: &'static str, threads: usize) -> Result<Ve
     let unit = match workload {
         "idle" => "bytes/actor",
         "push_idle" => "bytes/client",
+        "quiet" | "quiet_ring" => "ns at p99",
+        "rest" => "ns of CPU/s",
         _ => "ops/s",
     };
     let rows = figures.into_iter().map(|(peer, mut figures)| {

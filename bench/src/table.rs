@@ -2,20 +2,26 @@
 
 use crate::Row;
 use crate::peers::{BETWEEN_NODES, TO_CLIENTS};
+use crate::scheduling::SCHEDULING;
 
 /// The frameworks in a table, and then what one would otherwise write by hand.
-type Rivals = (&'static [&'static str], &'static str);
+pub type Rivals = (&'static [&'static str], &'static str);
 
 const IN_ONE_PROCESS: Rivals = (&["actix", "ractor", "kameo"], "tokio");
+const UNDER_LOAD: Rivals = (&[], "tokio");
 const ACROSS_NODES: Rivals = (&["ractor_cluster"], "nats");
 const OVER_WEBSOCKETS: Rivals = (&[], "axum");
 
-pub fn render(rows: &[Row]) -> String {
-    let rivals = |row: &Row| match row.workload {
+pub fn rivals(row: &Row) -> Rivals {
+    match row.workload {
         workload if BETWEEN_NODES.contains(&workload) => ACROSS_NODES,
         workload if TO_CLIENTS.contains(&workload) => OVER_WEBSOCKETS,
+        workload if SCHEDULING.contains(&workload) => UNDER_LOAD,
         _ => IN_ONE_PROCESS,
-    };
+    }
+}
+
+pub fn render(rows: &[Row]) -> String {
     let tables = rows.chunk_by(|a, b| rivals(a) == rivals(b));
     tables.map(|rows| table(rows, rivals(&rows[0]))).collect::<Vec<_>>().join("\n")
 }
@@ -50,7 +56,7 @@ fn table(rows: &[Row], (frameworks, by_hand): Rivals) -> String {
 
 /// How many times better than the best rival, in whichever variant of the workload suits it, such as
 /// `tell` or `tell_bounded`.
-fn lead(ours: &Row, rivals: &[&str], rows: &[Row]) -> Option<f64> {
+pub fn lead(ours: &Row, rivals: &[&str], rows: &[Row]) -> Option<f64> {
     let family = |row: &Row| (row.workload.trim_end_matches("_bounded"), row.threads);
     let theirs =
         rows.iter().filter(|row| rivals.contains(&row.peer) && family(row) == family(ours));
@@ -62,6 +68,8 @@ fn figure(row: &Row) -> String {
     match (row.unit, row.median) {
         ("ops/s", 1_000_000..) => format!("{:.1}M/s", row.median as f64 / 1e6),
         ("ops/s", _) => format!("{:.0}k/s", row.median as f64 / 1e3),
+        ("ns at p99", _) => format!("{:.0} µs", row.median as f64 / 1e3),
+        ("ns of CPU/s", _) => format!("{:.0} µs/s", row.median as f64 / 1e3),
         _ => format!("{} B", row.median),
     }
 }

@@ -54,12 +54,21 @@ impl<R: Future<Output = Result<u64, E>>, E: Debug> InFlight<R> {
     }
 
     /// Jobs per second.
-    pub async fn finish(mut self) -> f64 {
+    pub async fn finish(mut self, jobs: u64) -> f64 {
         for reply in self.replies {
             self.sum += reply.await.unwrap();
         }
-        assert_eq!(self.sum, 2 * sum_below(JOBS));
-        rate(JOBS, self.started)
+        assert_eq!(self.sum, 2 * sum_below(jobs));
+        rate(jobs, self.started)
+    }
+}
+
+/// Keeps the processor busy.
+#[inline]
+pub fn spin(time: Duration) {
+    if !time.is_zero() {
+        let started = Instant::now();
+        while started.elapsed() < time {}
     }
 }
 

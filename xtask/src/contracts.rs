@@ -1,5 +1,6 @@
-//! Times `callboard check` and the official AsyncAPI parser, each as a whole process.
+//! Times the contract commands and the official AsyncAPI parser, each as a whole process.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -16,7 +17,7 @@ const MOST_GROWTH: f64 = 15.0;
 
 pub fn bench(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo build --release --locked --package callboard-cli").run()?;
-    let target = shell.current_dir().join(shell.var("CARGO_TARGET_DIR").unwrap_or("target".into()));
+    let target = crate::target(shell);
     let (callboard, review) =
         (target.join("release/callboard"), shell.read_file("contracts/review.yaml")?);
     shell.change_dir(shell.create_dir(target.join("contracts-bench"))?);
@@ -43,6 +44,27 @@ pub fn bench(shell: &Shell) -> Result<()> {
     println!("\nTen times the channels takes {growth:.1} times as long.");
     ensure!(on_review.min(on_thousand) >= LEAST_RATIO, "a ratio is below {LEAST_RATIO}x");
     ensure!(growth <= MOST_GROWTH, "that is more than {MOST_GROWTH} times");
+    other_commands(shell, &callboard)
+}
+
+fn other_commands(shell: &Shell, callboard: &Path) -> Result<()> {
+    println!("\n| Command | `review.yaml` | 1,000 channels | 10,000 channels |\n|---|--:|--:|--:|");
+    for command in [
+        "explain FILE",
+        "docs FILE --out docs.html",
+        "diff FILE FILE",
+        "bundle FILE",
+        "generate rust FILE --out rust",
+        "generate typescript FILE --out typescript",
+    ] {
+        let time =
+            |file| fastest(shell.cmd(callboard).args(command.replace("FILE", file).split(' ')));
+        let (review, small, large) =
+            (time("review.yaml")?, time("1000.yaml")?, time("10000.yaml")?);
+        let name = command.split(" FILE").next().unwrap_or(command);
+        println!("| `{name}` | {review:.1?} | {small:.1?} | {large:.1?} |");
+        ensure!(large.div_duration_f64(small) <= MOST_GROWTH, "`{name}` grows too fast");
+    }
     Ok(())
 }
 

@@ -4,6 +4,8 @@ mod contracts;
 mod package;
 mod typescript;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Parser;
 use xshell::{Shell, cmd};
@@ -31,9 +33,14 @@ enum Task {
     },
     /// Pack the last commit's crates, install the binaries from git, and build services on both
     Package,
-    /// Time `callboard check` and the official AsyncAPI parser
+    /// Time the contract commands and the official AsyncAPI parser
     BenchContracts,
-    /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json]`
+    /// Time each feature at a small and a large size
+    Timings {
+        /// Run only the cases whose names start with this
+        prefix: Option<String>,
+    },
+    /// Time callboard and its peers: `[WORKLOAD] [--peer NAME] [--json] [--chart FILE]`
     #[command(disable_help_flag = true)]
     Bench {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
@@ -62,11 +69,21 @@ fn main() -> Result<()> {
             let soak = cmd!(shell, "cargo run --release --locked --package soak -- {arguments...}");
             Ok(soak.quiet().run()?)
         }
+        Task::Timings { prefix } => {
+            callboard_servers::install_missing()?;
+            cmd!(shell, "cargo build --release --locked -ptimings -pdelivery-dispatch").run()?;
+            Ok(shell.cmd(target(&shell).join("release/timings")).args(prefix).quiet().run()?)
+        }
         Task::Bench { arguments } => {
-            shell.change_dir("bench");
-            Ok(cmd!(shell, "cargo run --release --locked -- {arguments...}").quiet().run()?)
+            let bench =
+                cmd!(shell, "cargo run --release --locked --manifest-path bench/Cargo.toml");
+            Ok(bench.arg("--").args(arguments).quiet().run()?)
         }
     }
+}
+
+fn target(shell: &Shell) -> PathBuf {
+    shell.current_dir().join(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
 fn lint(shell: &Shell) -> Result<()> {
@@ -97,8 +114,7 @@ fn test(shell: &Shell) -> Result<()> {
 
     // Each example checks its own result.
     cmd!(shell, "cargo build {everything...} --examples").run()?;
-    let target = shell.var("CARGO_TARGET_DIR").unwrap_or_else(|_| "target".to_owned());
-    let built = shell.current_dir().join(target).join("debug/examples");
+    let built = target(shell).join("debug/examples");
     let sources = shell.read_dir("crates/callboard/examples")?;
     for name in sources.iter().filter_map(|source| source.file_stem()) {
         shell.cmd(built.join(name)).run()?;

@@ -34,7 +34,7 @@ async fn pool() -> f64 {
     for job in 0..JOBS {
         jobs.push(pool.ask(Dispatch(job)).enqueue().await.unwrap()).await;
     }
-    jobs.finish().await
+    jobs.finish(JOBS).await
 }
 
 fn main() {

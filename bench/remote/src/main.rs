@@ -1,5 +1,6 @@
 //! One measurement between two nodes on loopback: `remote PEER WORKLOAD THREADS`.
 
+mod payload;
 mod with_callboard;
 mod with_nats;
 mod with_ractor_cluster;
@@ -9,8 +10,7 @@ use std::time::Instant;
 use callboard_servers::{Program, Server};
 use tokio::runtime::Builder;
 
-/// The bytes of payload in each message.
-const SIZE: usize = 100;
+use crate::payload::Payload;
 
 #[derive(Clone, Copy)]
 enum Workload {
@@ -20,7 +20,7 @@ enum Workload {
 
 impl Workload {
     fn named(name: &str) -> Workload {
-        match name {
+        match name.trim_end_matches("_json") {
             "oneway" => Workload::OneWay { messages: 1_000_000 },
             "request" => Workload::Requests { requests: 10_000, in_flight: 1 },
             "request_64" => Workload::Requests { requests: 128_000, in_flight: 64 },
@@ -56,12 +56,15 @@ fn main() {
         callboard_servers::install_missing().unwrap();
         Server::start(Program::Nats).unwrap()
     };
+    let payload = if workload.ends_with("_json") { Payload::Json } else { Payload::Plain };
     let figure = runtime.block_on(async {
         match peer.as_str() {
-            "callboard" => with_callboard::run(nats(), Workload::named(&workload)).await,
-            "nats" => with_nats::run(nats(), Workload::named(&workload)).await,
-            "ractor_cluster" => with_ractor_cluster::run(threads, Workload::named(&workload)).await,
-            with_ractor_cluster::SINK => with_ractor_cluster::sink(&workload).await,
+            "callboard" => with_callboard::run(nats(), Workload::named(&workload), payload).await,
+            "nats" => with_nats::run(nats(), Workload::named(&workload), payload).await,
+            "ractor_cluster" => {
+                with_ractor_cluster::run(threads, Workload::named(&workload), payload).await
+            }
+            with_ractor_cluster::SINK => with_ractor_cluster::sink(&workload, payload).await,
             _ => panic!("no peer {peer}"),
         }
     });

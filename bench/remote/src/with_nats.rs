@@ -1,4 +1,4 @@
-//! Raw async-nats: a publish for each message, with no encoding, between two connections.
+//! Raw async-nats: a publish for each message, between two connections.
 
 use std::sync::Arc;
 
@@ -9,13 +9,13 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-use crate::{SIZE, Workload};
+use crate::Workload;
+use crate::payload::{Payload, SIZE};
 
-const BODY: Bytes = Bytes::from_static(&[1; SIZE]);
 /// Without a window the subscriber falls behind, and loses messages.
 const WINDOW: usize = 16_384;
 
-pub async fn run(server: Server, workload: Workload) -> f64 {
+pub async fn run(server: Server, workload: Workload, payload: Payload) -> f64 {
     let sender = async_nats::connect(server.url()).await.unwrap();
     let receiver = async_nats::connect(server.url()).await.unwrap();
     let mut messages = subscribe(&receiver, "sink").await;
@@ -25,14 +25,14 @@ pub async fn run(server: Server, workload: Workload) -> f64 {
             let credit = Arc::clone(&window);
             tokio::spawn(async move {
                 while let Some(message) = messages.next().await {
-                    assert_eq!(message.payload.len(), SIZE);
+                    assert_eq!(payload.read(&message.payload), SIZE);
                     credit.add_permits(1);
                 }
             });
             let run = move || async move {
                 for _ in 0..count {
                     window.acquire().await.unwrap().forget();
-                    sender.publish("sink", BODY).await.unwrap();
+                    sender.publish("sink", payload.make()).await.unwrap();
                 }
                 drop(window.acquire_many(WINDOW as u32).await);
             };
@@ -41,20 +41,25 @@ pub async fn run(server: Server, workload: Workload) -> f64 {
         Workload::Requests { requests, in_flight } => {
             tokio::spawn(async move {
                 while let Some(message) = messages.next().await {
-                    receiver.publish(message.reply.unwrap(), message.payload).await.unwrap();
+                    let echoed = payload.echo(message.payload);
+                    receiver.publish(message.reply.unwrap(), echoed).await.unwrap();
                 }
             });
             let run = move || async move {
-                drop(join_all((0..in_flight).map(|_| lane(&sender, requests / in_flight))).await)
+                drop(
+                    join_all((0..in_flight).map(|_| lane(&sender, payload, requests / in_flight)))
+                        .await,
+                )
             };
             workload.time(run).await
         }
     }
 }
 
-async fn lane(sender: &Client, requests: usize) {
+async fn lane(sender: &Client, payload: Payload, requests: usize) {
     for _ in 0..requests {
-        assert_eq!(sender.request("sink", BODY).await.unwrap().payload, BODY);
+        let echoed = sender.request("sink", payload.make()).await.unwrap();
+        assert_eq!(payload.read(&echoed.payload), SIZE);
     }
 }
 

@@ -8,7 +8,8 @@ use futures_util::future::join_all;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use ractor_cluster::{NodeServer, NodeServerMessage, RactorClusterMessage};
 
-use crate::{SIZE, Workload};
+use crate::Workload;
+use crate::payload::{Payload, SIZE};
 
 pub const SINK: &str = "ractor_cluster_sink";
 
@@ -21,7 +22,7 @@ enum Message {
     Take(RpcReplyPort<u64>),
 }
 
-struct Sink;
+struct Sink(Payload);
 
 impl Actor for Sink {
     type Msg = Message;
@@ -40,8 +41,8 @@ impl Actor for Sink {
         bytes: &mut u64,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Add(body) => *bytes += body.len() as u64,
-            Message::Echo(body, reply) => reply.send(body)?,
+            Message::Add(body) => *bytes += self.0.read(&body) as u64,
+            Message::Echo(body, reply) => reply.send(self.0.echo(body))?,
             Message::Take(reply) => reply.send(std::mem::take(bytes))?,
         }
         Ok(())
@@ -53,17 +54,22 @@ async fn node(name: &str, port: u16) -> ActorRef<NodeServerMessage> {
     Actor::spawn(None, server.with_listen_addr(Ipv4Addr::LOCALHOST.into()), ()).await.unwrap().0
 }
 
-pub async fn sink(port: &str) -> ! {
-    let _running =
-        (node("sink", port.parse().unwrap()).await, Actor::spawn(None, Sink, ()).await.unwrap());
+/// Its place is a port, and then the suffix of the workload.
+pub async fn sink(place: &str, payload: Payload) -> ! {
+    let port = place.trim_end_matches("_json");
+    let _running = (
+        node("sink", port.parse().unwrap()).await,
+        Actor::spawn(None, Sink(payload), ()).await.unwrap(),
+    );
     println!("listening");
     match std::future::pending::<std::convert::Infallible>().await {}
 }
 
-pub async fn run(threads: usize, workload: Workload) -> f64 {
+pub async fn run(threads: usize, workload: Workload, payload: Payload) -> f64 {
     let (port, logs) = (free_port().unwrap(), tempfile::tempdir().unwrap());
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args([SINK, &port.to_string(), &threads.to_string()]);
+    let suffix = if payload == Payload::Json { "_json" } else { "" };
+    command.args([SINK, &format!("{port}{suffix}"), &threads.to_string()]);
     let mut other_node = Process::start(SINK, &mut command, logs.path()).unwrap();
     other_node.line_after("listening").await.unwrap();
 
@@ -76,23 +82,23 @@ pub async fn run(threads: usize, workload: Workload) -> f64 {
     let run = move || async move {
         match workload {
             Workload::OneWay { messages } => {
-                (0..messages).for_each(|_| sink.cast(Message::Add(vec![1; SIZE])).unwrap());
+                (0..messages).for_each(|_| sink.cast(Message::Add(payload.make().into())).unwrap());
                 assert_eq!(
                     sink.call(Message::Take, None).await.unwrap().unwrap(),
                     (messages * SIZE) as u64
                 );
             }
             Workload::Requests { requests, in_flight } => {
-                join_all((0..in_flight).map(|_| lane(&sink, requests / in_flight))).await;
+                join_all((0..in_flight).map(|_| lane(&sink, payload, requests / in_flight))).await;
             }
         }
     };
     workload.time(run).await
 }
 
-async fn lane(sink: &ActorRef<Message>, requests: usize) {
+async fn lane(sink: &ActorRef<Message>, payload: Payload, requests: usize) {
     for _ in 0..requests {
-        let echoed = sink.call(|reply| Message::Echo(vec![1; SIZE], reply), None).await;
-        assert_eq!(echoed.unwrap().unwrap(), [1; SIZE]);
+        let echoed = sink.call(|reply| Message::Echo(payload.make().into(), reply), None).await;
+        assert_eq!(payload.read(&echoed.unwrap().unwrap()), SIZE);
     }
 }

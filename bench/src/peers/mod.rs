@@ -1,11 +1,12 @@
 //! The same workloads, written for each contender as its own users would write them.
 
 mod with_actix;
-mod with_callboard;
+pub mod with_callboard;
 mod with_kameo;
 mod with_ractor;
 mod with_tokio;
 
+use crate::scheduling::{self, SCHEDULING};
 use crate::workload::IN_ONE_PROCESS;
 
 type Names = &'static [&'static str];
@@ -25,17 +26,30 @@ pub enum Run {
     Package(&'static str),
 }
 
-pub const BETWEEN_NODES: &[&str] = &["oneway", "request", "request_64"];
+pub const BETWEEN_NODES: &[&str] =
+    &["oneway", "oneway_json", "request", "request_64", "request_64_json"];
 pub const TO_CLIENTS: &[&str] =
     &["push", "push_burst", "push_actor", "push_actor_burst", "push_idle"];
 
-pub const PEERS: [Peer; 11] = [
+pub const PEERS: [Peer; 13] = [
     Peer::here("callboard", with_callboard::run, &[]),
     Peer::here("actix", with_actix::run, &["pool", "restart"]),
     Peer::here("ractor", with_ractor::run, &["tell_bounded"]),
     Peer::here("kameo", with_kameo::run, &["pool"]),
     Peer::in_package("kameo", "kameo-pool", &["pool"]),
     Peer::here("tokio", with_tokio::run, &[]),
+    Peer {
+        name: "callboard",
+        offers: SCHEDULING,
+        lacks: &[],
+        run: Run::Here(scheduling::with_callboard::run),
+    },
+    Peer {
+        name: "tokio",
+        offers: SCHEDULING,
+        lacks: &[],
+        run: Run::Here(scheduling::with_tokio::run),
+    },
     Peer::in_package("callboard", "remote", BETWEEN_NODES),
     Peer::in_package("ractor_cluster", "remote", BETWEEN_NODES),
     Peer::in_package("nats", "remote", BETWEEN_NODES),

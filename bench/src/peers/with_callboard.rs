@@ -1,8 +1,8 @@
 //! callboard, with its default settings. Its mailboxes are always bounded.
 
-mod families;
+pub mod families;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use callboard::prelude::*;
 
@@ -19,7 +19,7 @@ pub fn run(workload: &str, threads: usize) -> f64 {
             "ring" => ring(&system, RING).await,
             "fanin" => fanin(&system).await,
             "spawn" | "idle" => spawn(&system, workload == "idle").await,
-            "pool" => families::pool(&system).await,
+            "pool" => families::pool(&system, JOBS, Duration::ZERO).await,
             "restart" | "restart_soft" => families::restart(&system, workload == "restart").await,
             _ => unreachable!("not one of this peer's workloads"),
         };

@@ -177,7 +177,7 @@ async fn pool<R: routing::Router<(), Task>>(router: R) -> f64 {
         assert!(pool.dispatch((), (job, tx.into())).is_ok());
         jobs.push(rx).await;
     }
-    jobs.finish().await
+    jobs.finish(JOBS).await
 }
 
 actor!(Fragile, bool, (), |panics, _| crash(panics)?);

@@ -158,7 +158,7 @@ async fn pool() -> f64 {
         workers[job as usize % WORKERS].send(Msg::Echo(job, tx)).unwrap();
         jobs.push(rx).await;
     }
-    jobs.finish().await
+    jobs.finish(JOBS).await
 }
 
 async fn restart(panics: bool) -> f64 {

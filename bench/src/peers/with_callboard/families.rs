@@ -7,11 +7,13 @@ use callboard::prelude::*;
 
 use crate::workload::*;
 
-struct Doubler;
+/// It spends this long on each job.
+struct Doubler(Duration);
 
 #[pool_worker(result = u64)]
 impl Doubler {
     fn transition(&mut self, assignment: Assignment<u64>) -> WorkerActed<Self> {
+        spin(self.0);
         let doubled = assignment.payload() * 2;
         send(assignment.complete(doubled))
     }
@@ -51,16 +53,16 @@ impl Customer {
             Some(next) => send(next),
             None if self.open > 0 => Ok(Actions::cont()),
             None => {
-                assert_eq!(self.sum, 2 * sum_below(JOBS));
+                assert_eq!(self.sum, 2 * sum_below(self.unsent.end));
                 Ok(Actions::stop())
             }
         }
     }
 }
 
-pub async fn pool(system: &System) -> f64 {
+pub async fn pool(system: &System, jobs: u64, cost: Duration) -> f64 {
     let pool = fifo(
-        |_| WorkerSubmission::immediate(Doubler),
+        move |_| WorkerSubmission::immediate(Doubler(cost)),
         OrderedRoles::new(0..WORKERS).unwrap(),
         ActivationPolicy::new(WORKERS).unwrap(),
         PoolRecovery::temporary(PoolFailureReaction::StopPool),
@@ -70,10 +72,10 @@ pub async fn pool(system: &System) -> f64 {
         DiagnosticDisposition::Terminate,
     );
     let (pool, slot) = (system.spawn(pool.unwrap()).addr(), system.declare());
-    let customer = Customer { pool, me: slot.addr(), unsent: 0..JOBS, open: JOBS, sum: 0 };
+    let customer = Customer { pool, me: slot.addr(), unsent: 0..jobs, open: jobs, sum: 0 };
     let started = Instant::now();
     assert_eq!(slot.start(customer).exited().await, Exit::Normal);
-    rate(JOBS, started)
+    rate(jobs, started)
 }
 
 struct Fragile;
