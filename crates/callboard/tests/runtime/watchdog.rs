@@ -10,7 +10,7 @@ use crate::observed::{Metrics, keep_log, logged};
 use crate::puppet::*;
 use crate::stage::*;
 
-pub const KEPT_FIELDS: &[&str] = &["lasted", "traceparent", "from_test"];
+pub const KEPT_FIELDS: &[&str] = &["lasted", "traceparent", "exit", "from_test"];
 
 fn watched(node: &str) -> Stage {
     keep_log(KEPT_FIELDS);
