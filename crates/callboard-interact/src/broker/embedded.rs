@@ -1,6 +1,6 @@
 //! Streams in memory. Like JetStream, they store whatever is published to their subjects.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -41,7 +41,8 @@ struct Kept {
 
 struct Reader {
     filter: Subject,
-    unacknowledged: BTreeSet<u64>,
+    /// How often each has been delivered.
+    unacknowledged: BTreeMap<u64, usize>,
     arrivals: Arc<Notify>,
 }
 
@@ -61,8 +62,8 @@ impl Shelf {
     }
 
     fn next(&self, consumer: &Consumer, after: u64) -> Option<Incoming> {
-        let sequence =
-            *self.readers.get(&consumer.name)?.unacknowledged.range(after + 1..).next()?;
+        let (&sequence, _) =
+            self.readers.get(&consumer.name)?.unacknowledged.range(after + 1..).next()?;
         let Kept { message, at, .. } = &self.messages[&sequence];
         let receipt = Some(format!("{}.{}.{sequence}", consumer.stream, consumer.name));
         Some(Incoming {
@@ -71,8 +72,20 @@ impl Shelf {
         })
     }
 
+    /// The next message, which is given up on if this is the last delivery that it is allowed.
+    fn deliver(&mut self, consumer: &Consumer, after: u64) -> Option<Incoming> {
+        let next = self.next(consumer, after)?;
+        let sequence = next.stored.as_ref()?.sequence;
+        let deliveries = self.readers.get_mut(&consumer.name)?.unacknowledged.get_mut(&sequence)?;
+        *deliveries += 1;
+        if consumer.max_deliver == Some(*deliveries) {
+            self.acknowledge(&consumer.name, sequence);
+        }
+        Some(next)
+    }
+
     fn acknowledge(&mut self, consumer: &str, sequence: u64) -> Option<()> {
-        self.readers.get_mut(consumer)?.unacknowledged.take(&sequence)?;
+        self.readers.get_mut(consumer)?.unacknowledged.remove(&sequence)?;
         let kept = self.messages.get_mut(&sequence)?;
         kept.readers -= 1;
         (kept.readers == 0).then(|| _ = self.messages.remove(&sequence))
@@ -82,7 +95,7 @@ impl Shelf {
 impl Reader {
     fn offer(&mut self, sequence: u64, kept: &mut Kept) {
         if self.filter.parse(&kept.message.subject).is_some() {
-            self.unacknowledged.insert(sequence);
+            self.unacknowledged.insert(sequence, 0);
             kept.readers += 1;
             self.arrivals.notify_waiters();
         }
@@ -173,7 +186,7 @@ impl Streams for EmbeddedStreams {
         let messages = stream::unfold(start, async |(shelves, consumer, arrivals, after)| {
             loop {
                 let arrived = Arc::clone(&arrivals).notified_owned();
-                let next = shelves.lock().get(&consumer.stream)?.next(&consumer, after);
+                let next = shelves.lock().get_mut(&consumer.stream)?.deliver(&consumer, after);
                 if let Some(next) = next {
                     let sequence = next.stored.as_ref()?.sequence;
                     return Some((next, (shelves, consumer, arrivals, sequence)));

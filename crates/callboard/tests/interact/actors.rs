@@ -161,6 +161,36 @@ async fn a_pool_serves_a_peer() {
 }
 
 #[tokio::test]
+async fn a_keyed_pool_gives_the_jobs_of_one_key_to_one_worker() {
+    struct Tally(i64);
+
+    #[pool_worker(result = Result<Answer, JobError>)]
+    impl Tally {
+        fn transition(&mut self, assignment: Assignment<Job<Work>>) -> WorkerActed<Self> {
+            self.0 += 1;
+            Ok(Actions::cont().with_send(assignment.complete(Ok(Answer { n: self.0 }))))
+        }
+    }
+
+    let system = System::new();
+    let pool = keyed(
+        |_| WorkerSubmission::immediate(Tally(0)),
+        OrderedRoles::new(0..2).unwrap(),
+        |length: &usize| length % 2,
+        ActivationPolicy::new(2).unwrap(),
+        PoolRecovery::temporary(PoolFailureReaction::StopPool),
+        BacklogCapacity::new(10),
+        BindingCapacity::new(2).unwrap(),
+        Interruption::Fail,
+        ActorDrainPolicy::WaitForActorGraph,
+        DiagnosticDisposition::Terminate,
+    );
+    let pool = system.spawn(pool.unwrap());
+    let handler = Handler::keyed_pool(pool.addr(), |job: &Job<Work>| job.id.len());
+    assert_eq!(answers(&Rig::embedded(), handler, &["a", "b", "cd", "e"]).await, [1, 2, 1, 3]);
+}
+
+#[tokio::test]
 async fn an_actor_is_told_of_a_cancellation_and_acknowledges_by_dropping_the_job() {
     struct Keeper(BTreeMap<Withdrawn, Call<Job<Work>>>, Addr<()>);
 

@@ -17,6 +17,7 @@ const FIXTURE: &str = include_str!("journal-1.txt");
 on_both_brokers!(
     an_offline_peer_gets_its_branch_when_it_returns,
     a_request_comes_again_if_its_peer_dies,
+    a_request_comes_no_more_often_than_its_stream_allows,
     a_request_that_has_expired_is_never_worked_on,
     a_successor_counts_what_came_in_time_and_keeps_the_deadline,
     a_result_that_went_to_a_superseded_process_still_counts,
@@ -44,6 +45,22 @@ async fn a_request_comes_again_if_its_peer_dies(rig: Rig) {
     drop(cho);
     let _cho = rig.answering("cho", "brief", 2).await;
     assert_eq!(operation.await.unwrap().value, Some(json!({ "n": 2 })));
+}
+
+async fn a_request_comes_no_more_often_than_its_stream_allows(mut rig: Rig) {
+    let once = CONTRACT.replace("{ ackWait: 1s }", "{ ackWait: 1s, maxDeliver: 1 }");
+    let once = once.replace("retain: 0s\n      deadline: 1m", "retain: 0s\n      deadline: 4s");
+    // Another peer, because a consumer keeps the settings that it was made with.
+    rig.contract = Contract::parse("once.yaml", once.replace("[cho]", "[dee]")).unwrap();
+    let mut dee = rig.puppet("dee", "brief").await;
+    let coordinator = rig.coordinator().await;
+    let operation = coordinator.start(call("brief", "a")).await.unwrap();
+    let _lost = dee.next().await;
+    drop(dee);
+    let _dee = rig.answering("dee", "brief", 2).await;
+    assert_eq!(states(&operation.await.unwrap()), "dee:expired");
+    let next = coordinator.run(call("brief", "b")).await.unwrap();
+    assert_eq!(next.value, Some(json!({ "n": 2 })));
 }
 
 async fn a_request_that_has_expired_is_never_worked_on(mut rig: Rig) {
