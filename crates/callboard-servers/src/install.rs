@@ -1,11 +1,11 @@
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::Program;
 
 /// A package manager, and how to have it install a server.
-struct Manager {
+pub(crate) struct Manager {
     name: &'static str,
     install: &'static [&'static str],
     redis: &'static str,
@@ -29,13 +29,6 @@ const MANAGERS: [Manager; 4] = [
     Manager { name: "brew", install: &["install"], redis: "redis", needs_root: false },
 ];
 
-const BROWSERS: [&str; 4] = [
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-];
-
 /// Installs each server that is not on the path with the system's package manager.
 ///
 /// It says so first, on standard error, and leaves no service running or enabled.
@@ -57,20 +50,8 @@ pub fn install_missing() -> io::Result<()> {
     Ok(())
 }
 
-/// The browser that `CHROMIUM` names, or else Chromium or Chrome, which is installed if need be.
-pub fn install_chromium() -> io::Result<PathBuf> {
-    if let Some(chosen) = std::env::var_os("CHROMIUM") {
-        return Ok(chosen.into());
-    }
-    let find = || BROWSERS.iter().find_map(|name| which::which(name).ok());
-    if find().is_none() {
-        Manager::announced_for("chromium")?.install("chromium")?;
-    }
-    find().ok_or_else(|| io::Error::other("set CHROMIUM to the path of Chromium or Chrome"))
-}
-
 impl Manager {
-    fn announced_for(name: &str) -> io::Result<&'static Manager> {
+    pub(crate) fn announced_for(name: &str) -> io::Result<&'static Manager> {
         let manager = MANAGERS.iter().find(|manager| which::which(manager.name).is_ok());
         let manager = manager
             .ok_or_else(|| io::Error::other(format!("install {name}, and put it on the path")))?;
@@ -78,7 +59,7 @@ impl Manager {
         Ok(manager)
     }
 
-    fn install(&self, package: &str) -> io::Result<()> {
+    pub(crate) fn install(&self, package: &str) -> io::Result<()> {
         if self.name == "apt-get" {
             self.run(self.name, &["update"])?;
         }

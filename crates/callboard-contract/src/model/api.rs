@@ -123,7 +123,7 @@ impl Action {
     }
 
     /// The direction of a reply.
-    pub fn reversed(self) -> Action {
+    pub(crate) fn reversed(self) -> Action {
         match self {
             Action::Send => Action::Receive,
             Action::Receive => Action::Send,

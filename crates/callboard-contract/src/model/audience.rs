@@ -46,7 +46,7 @@ pub enum Members {
 
 impl Members {
     /// How many they are, if the contract alone says so.
-    pub fn fixed_size(&self) -> Option<usize> {
+    pub(crate) fn fixed_size(&self) -> Option<usize> {
         match self {
             Members::Peers(peers) => Some(peers.len()),
             Members::Peer(_) => Some(1),

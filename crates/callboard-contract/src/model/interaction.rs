@@ -64,7 +64,7 @@ pub struct Interaction {
 
 impl Interaction {
     /// How many branches it has, if the contract alone says so.
-    pub fn fixed_branches(&self) -> Option<usize> {
+    pub(crate) fn fixed_branches(&self) -> Option<usize> {
         match &self.distribute {
             Distribution::One | Distribution::Any(_) => Some(1),
             Distribution::Each => self.audience.members.fixed_size(),

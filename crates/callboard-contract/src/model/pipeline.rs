@@ -42,7 +42,7 @@ pub struct Stage {
 
 impl Stage {
     /// The stages that it waits for, to complete or to fail.
-    pub fn predecessors(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn predecessors(&self) -> impl Iterator<Item = &String> {
         self.after.iter().chain(&self.on_failure_of)
     }
 }

@@ -38,7 +38,7 @@ pub enum Alphabet {
 
 impl Alphabet {
     /// Its characters, as the inside of a regular expression's `[...]`.
-    pub fn class(self) -> &'static str {
+    pub(crate) fn class(self) -> &'static str {
         match self {
             Alphabet::Hex => "0-9a-f",
             Alphabet::Lower => "a-z0-9_-",

@@ -89,7 +89,7 @@ impl Subject {
     }
 
     /// Whether it has `*` or `>`.
-    pub fn has_wildcard(&self) -> bool {
+    pub(crate) fn has_wildcard(&self) -> bool {
         self.tokens.iter().any(|token| matches!(token, Token::Any | Token::Rest))
     }
 

@@ -217,6 +217,7 @@ async fn a_source_that_refuses_one_role_costs_nothing_and_fails_only_the_stopped
     assert_eq!((failure.role(), failure.remaining_roles()), (&2, &[3][..]));
     assert_eq!(failure.reason(), &WorkerPreparationFailureReason::WorkerRejected("out of stock"));
     assert_eq!(failure.prepared(), [(0, clerk(&0)), (1, clerk(&1))]);
+    assert_eq!(failure.into_prepared(), [(0, clerk(&0)), (1, clerk(&1))]);
     assert_eq!(rig.events.next().await, FixedLifecycle::MemberRetired { role: 2 });
 
     rig.crash(0).await;
