@@ -20,7 +20,7 @@ use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Error as SocketError;
 
 use crate::line::{Line, OpenLine};
-use crate::outbox::{Batch, Outbox};
+use crate::outbox::Outbox;
 use crate::telemetry::{Counted, note_no_room};
 use crate::when_woken::when_woken;
 use crate::{ClientError, CloseCode, ErrorCode, Gateway, Limits, Session, traces, wire};
@@ -224,13 +224,13 @@ impl<I: Send + Sync + 'static> Connection<I> {
     /// Ends once the close has been written.
     async fn write(&self, sink: &mut impl Outbound) -> Result<(), Unwritable> {
         loop {
-            let Batch { ping, frames } = match self.line().next_write().await {
+            let batch = match self.line().next_write().await {
                 Ok(batch) => batch,
                 Err(code) => return self.write_close(sink, code).await,
             };
-            let ping = ping.then(|| Message::Ping(<_>::default()));
-            let messages = ping.into_iter().chain(frames.into_iter().map(Message::text));
-            let mut messages = stream::iter(messages.map(Ok));
+            let ping = batch.ping.then(|| Message::Ping(<_>::default()));
+            let messages = ping.into_iter().chain(batch.frames().map(Message::text));
+            let mut messages = stream::iter(messages.map(Ok).collect::<Vec<_>>());
             let mut writing = sink.send_all(&mut messages).map_err(|_| Unwritable);
             // Nearly every write ends at once, and so needs no timer.
             let written = match poll_immediate(&mut writing).await {

@@ -119,7 +119,9 @@ impl Line {
         let mut outbox = self.outbox.lock();
         let before = outbox.bytes();
         let result = change(&mut outbox);
-        self.exchange.queued.fetch_add(outbox.bytes().wrapping_sub(before), Ordering::Relaxed);
+        if outbox.bytes() != before {
+            self.exchange.queued.fetch_add(outbox.bytes().wrapping_sub(before), Ordering::Relaxed);
+        }
         result
     }
 

@@ -6,10 +6,15 @@ use crate::CloseCode;
 
 /// What a frame costs beyond its text.
 const OVERHEAD: usize = 32;
+/// Small frames share a buffer of this size. A writer that freed each one by itself would fight for
+/// the allocator's lock with the thread that pushes.
+const SHARED_BUFFER: usize = 2048;
+/// It is in no JSON text.
+const SEPARATOR: char = '\0';
 
 #[derive(Default)]
 pub(crate) struct Outbox {
-    frames: VecDeque<String>,
+    runs: VecDeque<Run>,
     bytes: usize,
     /// The part of `bytes` that stands for pongs.
     pongs: usize,
@@ -21,10 +26,22 @@ pub(crate) struct Outbox {
     closing: Option<CloseCode>,
 }
 
+/// Frames that follow one another, in one buffer.
+struct Run {
+    text: String,
+    cost: usize,
+}
+
 /// What goes to the socket in one write. It may be empty, to flush a pong.
 pub(crate) struct Batch {
     pub(crate) ping: bool,
-    pub(crate) frames: Vec<String>,
+    runs: Vec<Run>,
+}
+
+impl Batch {
+    pub(crate) fn frames(&self) -> impl Iterator<Item = &str> {
+        self.runs.iter().flat_map(|run| run.text.split(SEPARATOR))
+    }
 }
 
 pub(crate) enum Next {
@@ -43,13 +60,24 @@ impl Outbox {
     }
 
     pub(crate) fn push(&mut self, frame: String) {
-        self.insert(self.frames.len(), frame);
+        let (end, cost) = (self.runs.len(), frame.len() + OVERHEAD);
+        match self.runs.back_mut() {
+            Some(last) if self.reserved != Some(end) && last.cost + cost <= SHARED_BUFFER => {
+                last.text.reserve_exact(SHARED_BUFFER - last.text.len());
+                last.text.push(SEPARATOR);
+                last.text.push_str(&frame);
+                last.cost += cost;
+                self.bytes += cost;
+            }
+            _ => self.insert(end, frame),
+        }
     }
 
     fn insert(&mut self, at: usize, frame: String) {
         if self.closing != Some(CloseCode::TooSlow) {
-            self.bytes += frame.len() + OVERHEAD;
-            self.frames.insert(at, frame);
+            let cost = frame.len() + OVERHEAD;
+            self.bytes += cost;
+            self.runs.insert(at, Run { text: frame, cost });
         }
     }
 
@@ -71,12 +99,12 @@ impl Outbox {
     }
 
     pub(crate) fn answered(&mut self) {
-        self.reserved = self.handling.then_some(self.frames.len());
+        self.reserved = self.handling.then_some(self.runs.len());
     }
 
     pub(crate) fn end_handler(&mut self, response: Option<String>) {
         self.handling = false;
-        let at = self.reserved.take().unwrap_or(self.frames.len());
+        let at = self.reserved.take().unwrap_or(self.runs.len());
         if let Some(response) = response {
             self.insert(at, response);
         }
@@ -97,20 +125,18 @@ impl Outbox {
         let (mut batch, before) = (Vec::new(), self.bytes);
         while before - self.bytes < budget
             && self.reserved != Some(0)
-            && let Some(frame) = self.frames.pop_front()
+            && let Some(run) = self.runs.pop_front()
         {
             self.reserved = self.reserved.map(|at| at - 1);
-            self.bytes -= frame.len() + OVERHEAD;
-            batch.push(frame);
+            self.bytes -= run.cost;
+            batch.push(run);
         }
-        if self.frames.is_empty() {
-            self.frames.shrink_to(16);
+        if self.runs.is_empty() {
+            self.runs.shrink_to(4);
         }
         let ping = std::mem::take(&mut self.ping_is_due);
         match self.closing {
-            _ if ping || pongs > 0 || !batch.is_empty() => {
-                Next::Write(Batch { ping, frames: batch })
-            }
+            _ if ping || pongs > 0 || !batch.is_empty() => Next::Write(Batch { ping, runs: batch }),
             Some(code) if !self.handling => Next::Close(code),
             _ => Next::Wait,
         }
@@ -125,7 +151,8 @@ mod tests {
     use super::*;
 
     fn written(outbox: &mut Outbox) -> Vec<String> {
-        if let Next::Write(batch) = outbox.next(usize::MAX) { batch.frames } else { Vec::new() }
+        let Next::Write(batch) = outbox.next(usize::MAX) else { return Vec::new() };
+        batch.frames().map(str::to_owned).collect()
     }
 
     #[test]
@@ -182,7 +209,7 @@ mod tests {
                     }
                     outbox.owe_pong(step);
                     match outbox.next(budgets.next().unwrap()) {
-                        Next::Write(batch) => seen.extend(batch.frames),
+                        Next::Write(batch) => seen.extend(batch.frames().map(str::to_owned)),
                         Next::Close(_) => panic!("closed while a handler could still respond"),
                         Next::Wait => {}
                     }
