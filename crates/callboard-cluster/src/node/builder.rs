@@ -60,6 +60,7 @@ impl NodeBuilder {
                 run,
                 system: system
                     .name(name)
+                    .feeding_sockets()
                     .within(Arc::clone(&fence) as _, Arc::new(surroundings))
                     .build(),
                 name: name.to_owned(),

@@ -10,8 +10,10 @@ const STRETCH: u8 = 64;
 const SLOW_STRETCH: Duration = Duration::from_micros(20);
 /// An actor, with those that it wakes, gives way to other actors after this many stretches.
 const STRETCHES_PER_SHARE: u32 = 8;
-/// A worker gives way to Tokio's other tasks after this long.
-const SLICE: Duration = Duration::from_micros(200);
+/// A worker gives way to Tokio's other tasks after this long, which lets most bursts finish.
+pub(crate) const SLICE: Duration = Duration::from_micros(200);
+/// The slices after a full one. Every other task of a saturated thread waits for one of them.
+pub(crate) const BUSY_SLICE: Duration = Duration::from_micros(40);
 /// Slices that begin within this of each other are brisk. It allows for waking a thread between them.
 const BRISK: Duration = Duration::from_micros(50);
 /// [`SLICE`] as a count, for a clock that is paused.
@@ -62,6 +64,7 @@ pub(crate) struct Meter {
     stretches: u32,
     /// The starts of the slice and of the stretch. `None` allows a single turn.
     since: Option<(Instant, Instant)>,
+    length: Duration,
     share_over: bool,
     slice_over: bool,
     laps: Option<Box<Laps>>,
@@ -70,11 +73,12 @@ pub(crate) struct Meter {
 impl Meter {
     /// Keeps the weight so far, or an actor that has one turn to a slice would never be timed.
     /// Returns whether the slice is [`BRISK`].
-    pub(crate) fn begin_slice(&mut self) -> bool {
+    pub(crate) fn begin_slice(&mut self, busy_slice: Duration) -> bool {
         let now = Instant::now();
         let is_brisk = self.since.is_some_and(|(last, _)| now < last + BRISK);
-        let laps = self.laps.take();
-        *self = Meter { weight: self.weight, since: Some((now, now)), laps, ..Self::single_turn() };
+        let length = if self.slice_over { busy_slice } else { SLICE };
+        let (weight, laps) = (self.weight, self.laps.take());
+        *self = Meter { weight, since: Some((now, now)), length, laps, ..Self::single_turn() };
         is_brisk
     }
 
@@ -116,6 +120,7 @@ impl Meter {
             weight: STRETCH - 1,
             stretches: 0,
             since: None,
+            length: SLICE,
             share_over: false,
             slice_over: false,
             laps: None,
@@ -160,7 +165,7 @@ impl Meter {
         *stretch = now;
         self.weight = 0;
         self.stretches += 1;
-        self.slice_over = now - *slice >= SLICE || self.stretches >= STRETCHES_PER_SLICE;
+        self.slice_over = now - *slice >= self.length || self.stretches >= STRETCHES_PER_SLICE;
         self.share_over = self.slice_over || self.stretches.is_multiple_of(STRETCHES_PER_SHARE);
         self.share_over
     }

@@ -14,7 +14,7 @@ use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 
-pub(crate) use meter::{Meter, Weight};
+pub(crate) use meter::{BUSY_SLICE, Meter, SLICE, Weight};
 pub(crate) use worker::{is_on_worker, leave_soon, run_next, work};
 
 use crate::lock::Lock;

@@ -74,7 +74,8 @@ impl Worker<'_> {
         self.get_up();
         let outer = SCHEDULER.replace(self.scheduler.key());
         let watched = watchdog::watch(self.system.number, NO_ACTOR);
-        let (is_brisk, is_timed) = (meter.begin_slice(), self.system.telemetry.times_turns());
+        let is_brisk = meter.begin_slice(self.system.busy_slice);
+        let is_timed = self.system.telemetry.times_turns();
         if is_timed {
             meter.begin_laps();
         }

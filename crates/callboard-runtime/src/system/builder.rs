@@ -26,6 +26,7 @@ pub struct SystemBuilder {
     max_actors: u32,
     shutdown_deadline: Duration,
     blocked_after: Duration,
+    busy_slice: Duration,
     uses_threads: bool,
     wall_clock: Box<dyn WallClock>,
     custodian: Option<Custodian>,
@@ -43,6 +44,7 @@ impl System {
             max_actors: 1 << 24,
             shutdown_deadline: Duration::from_secs(30),
             blocked_after: Duration::from_secs(1),
+            busy_slice: scheduler::BUSY_SLICE,
             uses_threads: true,
             wall_clock: Box::new(SystemClock),
             custodian: None,
@@ -103,6 +105,12 @@ impl SystemBuilder {
         SystemBuilder { uses_threads: false, ..self }
     }
 
+    /// For a node: a saturated worker keeps its long slices, since each ends in a write to a socket.
+    #[doc(hidden)]
+    pub fn feeding_sockets(self) -> Self {
+        SystemBuilder { busy_slice: scheduler::SLICE, ..self }
+    }
+
     /// For the layers above: the gate of every actor, and their environment unless they have one.
     #[doc(hidden)]
     pub fn within(self, gate: Arc<dyn Gate>, environment: Environment) -> Self {
@@ -146,6 +154,7 @@ impl SystemBuilder {
             environment: self.environment,
             mailbox_capacity: self.mailbox_capacity,
             shutdown_deadline: self.shutdown_deadline,
+            busy_slice: self.busy_slice,
             uses_threads: self.uses_threads,
             forced: AtomicBool::new(false),
             ended: Beacon::new(false),

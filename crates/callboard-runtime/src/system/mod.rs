@@ -41,6 +41,7 @@ pub(crate) struct Shared {
     pub(crate) environment: Option<Environment>,
     pub(crate) mailbox_capacity: u32,
     pub(crate) shutdown_deadline: Duration,
+    pub(crate) busy_slice: Duration,
     pub(crate) uses_threads: bool,
     pub(crate) forced: AtomicBool,
     pub(crate) ended: Beacon<bool>,

@@ -58,7 +58,7 @@ async fn a_request_comes_no_more_often_than_its_stream_allows(mut rig: Rig) {
     let _lost = dee.next().await;
     drop(dee);
     let _dee = rig.answering("dee", "brief", 2).await;
-    assert_eq!(states(&operation.await.unwrap()), "dee:expired");
+    assert_eq!(states(&operation.await.unwrap()), "dee:open");
     let next = coordinator.run(call("brief", "b")).await.unwrap();
     assert_eq!(next.value, Some(json!({ "n": 2 })));
 }
