@@ -1,9 +1,9 @@
 //! Finds a contract's documents and its profile, and has them read.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, io};
 
 use indexmap::IndexMap;
 
@@ -15,7 +15,7 @@ use crate::source::{self, Id, Loader, Node, Tree};
 use crate::structure::Grammar;
 
 /// Why there is no [`Contract`], or no code from it.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 pub enum Error {
     /// A file could not be read or written.
     #[error("cannot use `{}`", path.display())]
@@ -28,6 +28,16 @@ pub enum Error {
     /// The report has an error.
     #[error("{0}")]
     Invalid(Report),
+}
+
+/// This is what a build script prints when its `main` returns the error.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Io { source, .. } => write!(f, "{self}: {source}"),
+            Error::Invalid(report) => write!(f, "the contract is not valid\n{report}"),
+        }
+    }
 }
 
 impl Error {
