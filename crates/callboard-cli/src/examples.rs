@@ -4,8 +4,7 @@ use clap::Command;
 
 /// Each belongs to the command that it begins with.
 const EXAMPLES: &str = "\
-new shop
-new billing --git file:///home/ana/callboard
+new shop --git file:///path/to/callboard
 check contracts/review.yaml
 check contracts/review.yaml contracts/patterns.yaml --format github
 explain contracts/review.yaml review
@@ -16,7 +15,7 @@ generate typescript contracts/review.yaml --out src/generated
 generate rust contracts/review.yaml --out src/generated --check
 provision contracts/patterns.yaml --nats nats://127.0.0.1:4222
 verify contracts/patterns.yaml --nats nats://127.0.0.1:4222 --watch 30s
-run contracts/review.yaml review --input team=docs --payload @request.json --directory contracts/directory.yaml
+run contracts/review.yaml review --input team=docs --payload '{\"document\":\"rfc-7\"}' --directory contracts/directory.yaml
 mock contracts/review.yaml --nats nats://127.0.0.1:4222
 schema > callboard.schema.json
 cluster nodes --redis redis://127.0.0.1:6379

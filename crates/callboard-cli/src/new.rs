@@ -26,6 +26,10 @@ const FILES: [(&str, &str); 10] = [
 /// Cargo's own folders, beside which it would have to put the binary.
 const TAKEN_BY_CARGO: [&str; 4] = ["build", "deps", "examples", "incremental"];
 
+const NOT_PUBLISHED: &str = "
+It takes callboard from crates.io, where it is not published yet. Until then, give `--git URL`.
+";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The name of its folder, its package and its cluster
@@ -39,6 +43,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let Args { name, git } = self;
+        let caveat = if git.is_some() { "" } else { NOT_PUBLISHED };
         let source = match git {
             // With no control character in it, a JSON string is a TOML string too.
             Some(url) => format!("git = {}", serde_json::to_string(&url)?),
@@ -47,7 +52,8 @@ impl Args {
         // The URL goes in last, so that nothing in it is taken for a blank.
         let fill = |text: &str| text.replace("{{name}}", &name).replace("{{source}}", &source);
         create(Path::new(&name), &FILES.map(|(path, text)| (path, fill(text))))?;
-        terminal::print(&format!("created {name}\n\n  cd {name}\n  cargo test\n  cargo run\n"))?;
+        let steps = format!("  cd {name}\n  cargo test\n  cargo run\n");
+        terminal::print(&format!("created {name}\n\n{steps}{caveat}"))?;
         Ok(ExitCode::SUCCESS)
     }
 }

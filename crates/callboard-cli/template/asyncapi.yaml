@@ -43,8 +43,9 @@ channels:
         description: A note from an open inbox.
         payload:
           type: object
-          required: [text]
+          required: [inbox, text]
           properties:
+            inbox: { type: string }
             text: { type: string }
 
 operations:

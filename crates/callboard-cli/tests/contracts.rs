@@ -109,14 +109,13 @@ fn the_name_of_the_file_to_write_chooses_its_format() {
 fn the_examples_in_the_help_of_the_contract_commands_succeed() {
     let folder = Folder::new();
     folder.write("old.yaml", REVIEW);
-    folder.write("request.json", r#"{"document": "rfc-7"}"#);
     folder.run("generate rust contracts/review.yaml --out src/generated", 0);
     for topic in ["", " check", " explain", " docs", " diff", " bundle", " generate", " run"] {
         let [help, _] = folder.run(&format!("help{topic}"), 0);
         let examples = help.split_once("\nExamples:\n").unwrap().1;
         assert!(examples.starts_with(&format!("  callboard{topic} ")), "{help}");
         for example in examples.lines() {
-            folder.run(example.trim_start_matches("  callboard "), 0);
+            folder.run(&example.trim_start_matches("  callboard ").replace('\'', ""), 0);
         }
     }
 }

@@ -44,6 +44,7 @@ async fn it_runs_with_no_servers_and_says_when_its_address_is_taken() -> Result<
     let mut late = start("late", &["--listen", address], logs.path())?;
     assert_eq!(late.ended().await?.code(), Some(1));
     assert!(late.errors().contains(&format!("cannot listen on {address}")));
+    assert!(!late.errors().contains('\x1b'), "a log in a file has no colour");
     node.stop().await
 }
 

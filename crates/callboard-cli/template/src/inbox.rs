@@ -30,7 +30,7 @@ enum NotesEffect {
 #[behavior(effects = NotesEffect)]
 impl Notes {
     fn post(&mut self, post: Call<Post>) -> Acted<Self> {
-        let note = Note { text: post.text.clone() };
+        let note = Note { inbox: post.inbox.clone(), text: post.text.clone() };
         let (push, status) = if self.is_open {
             (Some(Push(note)), PostedStatus::Pushed)
         } else if self.unread.len() < MAX_UNREAD {
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn a_note_waits_until_the_inbox_is_open() {
         let mut inbox = Fold::new(Notes::default());
-        let push = || Push(Note { text: "hello".into() });
+        let push = || Push(Note { inbox: "ana".into(), text: "hello".into() });
         assert_eq!(inbox.mail(post()), send(reply(PostedStatus::Kept)));
         assert_eq!(inbox.mail(Bound), send(push()));
 

@@ -10,12 +10,15 @@ mod contract {
     include!(concat!(env!("OUT_DIR"), "/contract.rs"));
 }
 
+use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
+use std::{env, mem, process};
 
 use anyhow::{Context, Result, ensure};
 use callboard::cluster::{Cluster, Node, NodeState};
 use clap::Parser;
 use tokio::sync::Notify;
+use tracing_subscriber::EnvFilter;
 
 /// Nodes that give the same name to the same servers are one cluster.
 const NAME: &str = env!("CARGO_PKG_NAME");
@@ -36,13 +39,13 @@ struct Options {
 #[tokio::main]
 async fn main() -> Result<()> {
     let options = Options::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    start_logging();
 
     let cluster = match &options.nats {
         Some(nats) => Cluster::connect(NAME, nats, options.redis.as_deref()).await?,
         None => Cluster::embedded(),
     };
-    let mut node = cluster.node(NAME);
+    let mut node = cluster.node(&format!("port-{}", options.listen.port()));
     inbox::host(&mut node);
     let node = node.start().await?;
 
@@ -52,10 +55,25 @@ async fn main() -> Result<()> {
     served
 }
 
-/// Takes clients until Ctrl-C, SIGTERM or the node's end.
+/// `RUST_LOG` chooses what is logged.
+fn start_logging() {
+    let filter =
+        EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,async_nats=warn".into());
+    let has_colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(has_colour);
+    log.with_writer(io::stderr).init();
+}
+
+/// Takes clients until Ctrl-C, SIGTERM or the node's end. A second signal ends the process at once.
 async fn serve(node: &Node, address: SocketAddr) -> Result<()> {
     static STOP: Notify = Notify::const_new();
-    ctrlc::set_handler(|| STOP.notify_one())?;
+    let mut is_stopping = false;
+    ctrlc::set_handler(move || {
+        if mem::replace(&mut is_stopping, true) {
+            process::exit(1);
+        }
+        STOP.notify_one();
+    })?;
 
     let listener = edge::gateway(node).listen_on(address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
