@@ -75,6 +75,10 @@ impl Outbox {
 
     fn insert(&mut self, at: usize, frame: String) {
         if self.closing != Some(CloseCode::TooSlow) {
+            // Room to spare is not counted, so only the last run may have any.
+            if let Some(last) = self.runs.back_mut() {
+                last.text.shrink_to_fit();
+            }
             let cost = frame.len() + OVERHEAD;
             self.bytes += cost;
             self.runs.insert(at, Run { text: frame, cost });
@@ -177,6 +181,18 @@ mod tests {
         assert!(matches!(outbox.next(usize::MAX), Next::Close(CloseCode::TooSlow)));
     }
 
+    #[test]
+    fn a_queue_holds_no_more_than_it_counts_and_one_buffer() {
+        let mut outbox = Outbox::default();
+        for _ in 0..1000 {
+            outbox.begin_handler();
+            outbox.end_handler(Some("response".into()));
+            outbox.push("push".into());
+        }
+        let held: usize = outbox.runs.iter().map(|run| run.text.capacity()).sum();
+        assert!(held <= outbox.bytes() + SHARED_BUFFER, "{held} for {}", outbox.bytes());
+    }
+
     /// A handler's life is `true` for each answer that it gets and `false` for each push meanwhile.
     fn handlers() -> impl Strategy<Value = Vec<(Vec<bool>, bool)>> {
         prop::collection::vec((prop::collection::vec(any::<bool>(), 0..8), any::<bool>()), 1..8)
@@ -189,6 +205,7 @@ mod tests {
         fn when_the_writer_runs_changes_nothing_that_the_client_sees(
             handlers in handlers(),
             budgets in prop::collection::vec(0..100_usize, 1..16),
+            width in 0..SHARED_BUFFER,
         ) {
             let (mut outbox, mut seen, mut expected) = (Outbox::default(), Vec::new(), Vec::new());
             let mut budgets = budgets.into_iter().cycle();
@@ -204,8 +221,9 @@ mod tests {
                         outbox.answered();
                         last_answer = Some(expected.len());
                     } else {
-                        outbox.push(format!("push {number}.{step}"));
-                        expected.push(format!("push {number}.{step}"));
+                        let push = format!("push {number}.{step:width$}");
+                        outbox.push(push.clone());
+                        expected.push(push);
                     }
                     outbox.owe_pong(step);
                     match outbox.next(budgets.next().unwrap()) {

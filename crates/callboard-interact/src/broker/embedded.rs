@@ -41,6 +41,7 @@ struct Kept {
 
 struct Reader {
     filter: Subject,
+    max_deliver: Option<usize>,
     /// How often each has been delivered.
     unacknowledged: BTreeMap<u64, usize>,
     arrivals: Arc<Notify>,
@@ -76,9 +77,10 @@ impl Shelf {
     fn deliver(&mut self, consumer: &Consumer, after: u64) -> Option<Incoming> {
         let next = self.next(consumer, after)?;
         let sequence = next.stored.as_ref()?.sequence;
-        let deliveries = self.readers.get_mut(&consumer.name)?.unacknowledged.get_mut(&sequence)?;
+        let reader = self.readers.get_mut(&consumer.name)?;
+        let deliveries = reader.unacknowledged.get_mut(&sequence)?;
         *deliveries += 1;
-        if consumer.max_deliver == Some(*deliveries) {
+        if reader.max_deliver == Some(*deliveries) {
             self.acknowledge(&consumer.name, sequence);
         }
         Some(next)
@@ -151,7 +153,8 @@ impl Streams for EmbeddedStreams {
             let is_new = !shelf.readers.contains_key(&consumer.name);
             if is_new {
                 let (unacknowledged, arrivals) = Default::default();
-                let mut reader = Reader { filter, unacknowledged, arrivals };
+                let max_deliver = consumer.max_deliver;
+                let mut reader = Reader { filter, max_deliver, unacknowledged, arrivals };
                 shelf
                     .messages
                     .iter_mut()
