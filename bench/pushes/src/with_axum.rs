@@ -60,7 +60,7 @@ impl Contender for Server {
 }
 
 async fn upgrade(State(registry): State<Registry>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.read_buffer_size(4096).on_upgrade(async move |socket| {
+    upgrade.read_buffer_size(512).on_upgrade(async move |socket| {
         let (sender, quotes) = mpsc::channel(QUEUE);
         registry.lock().unwrap().push(sender);
         let _ = serve(socket, quotes).await;

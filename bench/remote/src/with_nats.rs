@@ -6,14 +6,15 @@ use async_nats::{Client, Subscriber};
 use bytes::Bytes;
 use callboard_servers::Server;
 use futures_util::StreamExt;
-use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-use crate::Workload;
 use crate::payload::{Payload, SIZE};
+use crate::{Workload, run_as_tasks};
 
 /// Without a window the subscriber falls behind, and loses messages.
 const WINDOW: usize = 16_384;
+/// The window moves by this many messages, which divides their number.
+const STEP: usize = 250;
 
 pub async fn run(server: Server, workload: Workload, payload: Payload) -> f64 {
     let sender = async_nats::connect(server.url()).await.unwrap();
@@ -24,15 +25,21 @@ pub async fn run(server: Server, workload: Workload, payload: Payload) -> f64 {
             let window = Arc::new(Semaphore::new(WINDOW));
             let credit = Arc::clone(&window);
             tokio::spawn(async move {
-                while let Some(message) = messages.next().await {
-                    assert_eq!(payload.read(&message.payload), SIZE);
-                    credit.add_permits(1);
+                loop {
+                    for _ in 0..STEP {
+                        let Some(message) = messages.next().await else { return };
+                        assert_eq!(payload.read(&message.payload), SIZE);
+                    }
+                    credit.add_permits(STEP);
                 }
             });
             let run = move || async move {
-                for _ in 0..count {
-                    window.acquire().await.unwrap().forget();
-                    sender.publish("sink", payload.make()).await.unwrap();
+                assert!(count.is_multiple_of(STEP));
+                for _ in 0..count / STEP {
+                    window.acquire_many(STEP as u32).await.unwrap().forget();
+                    for _ in 0..STEP {
+                        sender.publish("sink", payload.make()).await.unwrap();
+                    }
                 }
                 drop(window.acquire_many(WINDOW as u32).await);
             };
@@ -46,17 +53,15 @@ pub async fn run(server: Server, workload: Workload, payload: Payload) -> f64 {
                 }
             });
             let run = move || async move {
-                drop(
-                    join_all((0..in_flight).map(|_| lane(&sender, payload, requests / in_flight)))
-                        .await,
-                )
+                run_as_tasks(in_flight, || lane(sender.clone(), payload, requests / in_flight))
+                    .await;
             };
             workload.time(run).await
         }
     }
 }
 
-async fn lane(sender: &Client, payload: Payload, requests: usize) {
+async fn lane(sender: Client, payload: Payload, requests: usize) {
     for _ in 0..requests {
         let echoed = sender.request("sink", payload.make()).await.unwrap();
         assert_eq!(payload.read(&echoed.payload), SIZE);
