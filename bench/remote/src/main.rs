@@ -9,7 +9,6 @@ use std::time::Instant;
 
 use callboard_servers::{Program, Server};
 use tokio::runtime::Builder;
-use tokio::task::JoinSet;
 
 use crate::payload::Payload;
 
@@ -43,11 +42,6 @@ impl Workload {
             self;
         count as f64 / started.elapsed().as_secs_f64()
     }
-}
-
-/// A task for each lane, as callboard has an actor for each.
-async fn run_as_tasks<F: Future<Output = ()> + Send + 'static>(lanes: usize, lane: impl Fn() -> F) {
-    (0..lanes).map(|_| lane()).collect::<JoinSet<_>>().join_all().await;
 }
 
 fn main() {

@@ -6,10 +6,11 @@ use async_nats::{Client, Subscriber};
 use bytes::Bytes;
 use callboard_servers::Server;
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
+use crate::Workload;
 use crate::payload::{Payload, SIZE};
-use crate::{Workload, run_as_tasks};
 
 /// Without a window the subscriber falls behind, and loses messages.
 const WINDOW: usize = 16_384;
@@ -53,7 +54,8 @@ pub async fn run(server: Server, workload: Workload, payload: Payload) -> f64 {
                 }
             });
             let run = move || async move {
-                run_as_tasks(in_flight, || lane(sender.clone(), payload, requests / in_flight))
+                // The lanes share a task, which is faster than a task for each.
+                join_all((0..in_flight).map(|_| lane(&sender, payload, requests / in_flight)))
                     .await;
             };
             workload.time(run).await
@@ -61,7 +63,7 @@ pub async fn run(server: Server, workload: Workload, payload: Payload) -> f64 {
     }
 }
 
-async fn lane(sender: Client, payload: Payload, requests: usize) {
+async fn lane(sender: &Client, payload: Payload, requests: usize) {
     for _ in 0..requests {
         let echoed = sender.request("sink", payload.make()).await.unwrap();
         assert_eq!(payload.read(&echoed.payload), SIZE);

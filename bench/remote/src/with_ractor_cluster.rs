@@ -4,11 +4,12 @@ use std::net::Ipv4Addr;
 use std::process::Command;
 
 use callboard_servers::{Process, free_port, poll};
+use futures_util::future::join_all;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use ractor_cluster::{NodeServer, NodeServerMessage, RactorClusterMessage};
 
+use crate::Workload;
 use crate::payload::{Payload, SIZE};
-use crate::{Workload, run_as_tasks};
 
 pub const SINK: &str = "ractor_cluster_sink";
 
@@ -88,14 +89,14 @@ pub async fn run(threads: usize, workload: Workload, payload: Payload) -> f64 {
                 );
             }
             Workload::Requests { requests, in_flight } => {
-                run_as_tasks(in_flight, || lane(sink.clone(), payload, requests / in_flight)).await;
+                join_all((0..in_flight).map(|_| lane(&sink, payload, requests / in_flight))).await;
             }
         }
     };
     workload.time(run).await
 }
 
-async fn lane(sink: ActorRef<Message>, payload: Payload, requests: usize) {
+async fn lane(sink: &ActorRef<Message>, payload: Payload, requests: usize) {
     for _ in 0..requests {
         let echoed = sink.call(|reply| Message::Echo(payload.make().into(), reply), None).await;
         assert_eq!(payload.read(&echoed.unwrap().unwrap()), SIZE);
