@@ -57,7 +57,9 @@ fn table(rows: &[Row], (frameworks, by_hand): Rivals) -> String {
 /// How many times better than the best rival, in whichever variant of the workload suits it, such as
 /// `tell` or `tell_bounded`.
 pub fn lead(ours: &Row, rivals: &[&str], rows: &[Row]) -> Option<f64> {
-    let family = |row: &Row| (row.workload.trim_end_matches("_bounded"), row.threads);
+    let family = |row: &Row| {
+        (row.workload.trim_end_matches("_bounded").trim_end_matches("_asked"), row.threads)
+    };
     let theirs =
         rows.iter().filter(|row| rivals.contains(&row.peer) && family(row) == family(ours));
     let ratios = theirs.map(|theirs| ours.median as f64 / theirs.median as f64);

@@ -31,13 +31,19 @@ pub const BETWEEN_NODES: &[&str] =
 pub const TO_CLIENTS: &[&str] =
     &["push", "push_burst", "push_actor", "push_actor_burst", "push_idle"];
 
-pub const PEERS: [Peer; 13] = [
+pub const PEERS: [Peer; 14] = [
     Peer::here("callboard", with_callboard::run, &[]),
     Peer::here("actix", with_actix::run, &["pool", "restart"]),
     Peer::here("ractor", with_ractor::run, &["tell_bounded"]),
     Peer::here("kameo", with_kameo::run, &["pool"]),
     Peer::in_package("kameo", "kameo-pool", &["pool"]),
     Peer::here("tokio", with_tokio::run, &[]),
+    Peer {
+        name: "callboard",
+        offers: &["pool_asked"],
+        lacks: &[],
+        run: Run::Here(with_callboard::run),
+    },
     Peer {
         name: "callboard",
         offers: SCHEDULING,

@@ -20,6 +20,7 @@ pub fn run(workload: &str, threads: usize) -> f64 {
             "fanin" => fanin(&system).await,
             "spawn" | "idle" => spawn(&system, workload == "idle").await,
             "pool" => families::pool(&system, JOBS, Duration::ZERO).await,
+            "pool_asked" => families::pool_asked(&system).await,
             "restart" | "restart_soft" => families::restart(&system, workload == "restart").await,
             _ => unreachable!("not one of this peer's workloads"),
         };

@@ -74,6 +74,13 @@ impl<M: Send + 'static> Addr<M> {
     pub fn admit(self, message: M, admission: Admission) -> Admitted<M> {
         self.0.admit(message, admission)
     }
+
+    /// For a runtime: see [`Port::request`].
+    #[doc(hidden)]
+    #[inline]
+    pub fn request(self, message: &mut Option<M>) -> Self {
+        self.0.request(message)
+    }
 }
 
 impl<M> Clone for Addr<M> {

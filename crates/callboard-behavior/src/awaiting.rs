@@ -1,12 +1,13 @@
 //! Sends and requests from async code, which awaits the same values that a handler returns.
 
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use crate::host::Responder;
-use crate::port::{Admission, Ticket, Timeout, Wait};
+use crate::port::{Admission, Process, Ticket, Timeout, Wait};
 use crate::{Addr, Ask, Bounced, Call, Fault, Includes, Parcel, ReplyTo, Request, Tell};
 
 /// A send that waits for room, in order of arrival. It ends when the message is in the mailbox.
@@ -81,10 +82,12 @@ impl<M: Send + 'static> Drop for Telling<M> {
 /// goes to custody.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Asking<Q: Request, M: Send + 'static> {
-    to: Addr<M>,
+    /// The request borrows it on its way in, which saves a second reference.
+    to: Option<Addr<M>>,
     request: Option<Q>,
     limit: Duration,
-    sending: Option<Telling<M>>,
+    /// Only while the mailbox is full. It is boxed, so that the future is small enough to move fast.
+    sending: Option<Box<Telling<M>>>,
     reply: Option<oneshot::AsyncReceiver<Result<Q::Reply, Fault>>>,
     // Started only once the request has to wait, so that a quick one never reads the clock.
     timeout: Option<Timeout>,
@@ -99,7 +102,7 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, ()
     #[inline]
     fn into_future(self) -> Asking<Q, M> {
         Asking {
-            to: self.to,
+            to: Some(self.to),
             request: Some(self.request),
             limit: self.timeout,
             sending: None,
@@ -111,28 +114,77 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, ()
     }
 }
 
-impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Asking<Q, M> {
+impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Ask<Q, (), M> {
+    /// Waits only until the request is in the mailbox, and gives the future of its reply.
+    ///
+    /// One task can so keep many requests in flight, in order. The timeout starts when the task first
+    /// has to wait, for room or for that future.
     #[inline]
-    fn begin(&mut self, body: Q) -> Result<(), Fault> {
-        let (sender, receiver) = oneshot::async_channel();
-        let mut reply_to = ReplyTo::channel(sender);
-        if let Some(wait) = self.wait.clone() {
-            reply_to = ReplyTo::new(Arc::new(EndingWait(wait, Mutex::new(Some(reply_to)))));
-        }
-        self.reply = Some(receiver);
-        // Not through `sending`: reading back what has just been stored there stalls the processor.
-        match self.to.clone().admit(M::wrap(Call { body, reply_to }), Admission::Request) {
-            Ok(_) => {}
-            Err(Bounced { to, fault: Fault::CapacityExceeded, message }) => {
-                self.sending = Some(Tell { to, message }.into_future());
-            }
-            Err(refused) => return Err(refused.fault),
-        }
-        Ok(())
+    pub async fn enqueue(self) -> Result<Asking<Q, M>, Fault> {
+        let mut asking = self.into_future();
+        poll_fn(|cx| match asking.poll_entered(cx) {
+            Poll::Pending => asking.poll_timeout(cx).map(Err),
+            entered => entered,
+        })
+        .await?;
+        Ok(asking)
     }
 }
 
+impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Asking<Q, M> {
+    /// Ready once the request is in the mailbox.
+    #[inline(always)]
+    fn poll_entered(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Fault>> {
+        if self.request.is_some() {
+            self.wait = ready!(asked(&self.to).poll_request(cx))?;
+        }
+        if let Some(body) = self.request.take() {
+            let (sender, receiver) = oneshot::async_channel();
+            self.reply = Some(receiver);
+            // A call in each arm, because merging the two routes would copy them through memory.
+            match self.wait.clone() {
+                None => self.begin(Call { body, reply_to: ReplyTo::channel(sender) }),
+                Some(wait) => {
+                    let ending = EndingWait(wait, Mutex::new(Some(ReplyTo::channel(sender))));
+                    self.begin(Call { body, reply_to: ReplyTo::new(Arc::new(ending)) });
+                }
+            }
+        }
+        if let Some(sending) = &mut self.sending {
+            ready!(Pin::new(sending).poll(cx))?;
+            self.sending = None;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, call: Call<Q>) {
+        let mut unsent = Some(M::wrap(call));
+        self.to = self.to.take().map(|to| to.request(&mut unsent));
+        if let (Some(message), Some(to)) = (unsent, &self.to) {
+            self.sending = Some(Box::new(Tell { to: to.clone(), message }.into_future()));
+        }
+    }
+}
+
+#[inline]
+fn asked<M>(to: &Option<Addr<M>>) -> &dyn Process {
+    to.as_ref().expect("a port gives the address back").process()
+}
+
 impl<Q: Request, M: Send + 'static> Asking<Q, M> {
+    fn poll_timeout(&mut self, cx: &mut Context<'_>) -> Poll<Fault> {
+        // A task that is only yielding has made no request yet.
+        if self.request.is_some() {
+            return Poll::Pending;
+        }
+        let timeout = self.timeout.get_or_insert_with(|| asked(&self.to).timeout(self.limit));
+        ready!(timeout.as_mut().poll(cx));
+        // Now, because the caller may keep this future.
+        self.give_up();
+        Poll::Ready(Fault::DeadlineExceeded)
+    }
+
     /// Leaves the line, ends the recorded wait, and takes a reply that is already here to custody.
     #[cold]
     fn give_up(&mut self) {
@@ -141,7 +193,7 @@ impl<Q: Request, M: Send + 'static> Asking<Q, M> {
         let mut cx = Context::from_waker(Waker::noop());
         let unread = self.reply.take().map(|mut reply| Pin::new(&mut reply).poll(&mut cx));
         if let Some(Poll::Ready(Ok(Ok(reply)))) = unread {
-            self.to.process().unclaimed(Parcel::new(reply));
+            asked(&self.to).unclaimed(Parcel::new(reply));
         }
     }
 }
@@ -154,33 +206,19 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Future for Asking<Q, M> 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = &mut *self;
-        if this.request.is_some() {
-            this.wait = ready!(this.to.process().poll_request(cx))?;
-        }
-        if let Some(body) = this.request.take() {
-            this.begin(body)?;
-        }
-        if let Some(sending) = &mut this.sending
-            && Pin::new(sending).poll(cx)?.is_ready()
-        {
-            this.sending = None;
-        }
-        let reply = this.reply.as_mut().expect("a request is not polled after it ends");
-        if this.sending.is_none()
+        if this.poll_entered(cx)?.is_ready()
+            && let reply = this.reply.as_mut().expect("a request is not polled after it ends")
             && let Poll::Ready(answer) = Pin::new(reply).poll(cx)
         {
             this.answered = true;
+            // Spelled out, because combinators copy the reply through memory, which stalls.
             return match answer {
                 Ok(Ok(reply)) => Poll::Ready(Ok(reply)),
                 Ok(Err(fault)) => Poll::Ready(Err(fault)),
                 Err(_) => Poll::Ready(Err(Fault::Internal)),
             };
         }
-        let timeout = this.timeout.get_or_insert_with(|| this.to.process().timeout(this.limit));
-        ready!(timeout.as_mut().poll(cx));
-        // Now, because the caller may keep this future.
-        this.give_up();
-        Poll::Ready(Err(Fault::DeadlineExceeded))
+        this.poll_timeout(cx).map(Err)
     }
 }
 

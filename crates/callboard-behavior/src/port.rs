@@ -13,8 +13,6 @@ use crate::{ActorId, Addr, Bounced, Fault, Includes, Parcel};
 pub enum Admission {
     /// Enter only if there is room.
     IfRoom,
-    /// The same, for a caller that will only wait: an idle actor may run on its thread.
-    Request,
     /// Take the place that [`Process::poll_room`] reserved.
     Reserved,
     /// Pass the bound, but not the hard ceiling.
@@ -72,21 +70,34 @@ pub trait Process: Send + Sync + 'static {
 pub trait Port<M>: Process {
     /// Puts a message in. It takes `self` so that waking the actor needs no second reference.
     fn admit(self: Arc<Self>, message: M, admission: Admission) -> Admitted<M>;
+
+    /// Takes the message if it can enter now. Its sender will only wait, so an idle actor may run
+    /// on this thread. The sender gets its address back.
+    fn request(self: Arc<Self>, message: &mut Option<M>) -> Addr<M>;
 }
 
 /// A port for one case of a wider address.
 pub(crate) struct Narrowed<M>(pub(crate) Addr<M>);
 
+fn returned<M: Includes<T>, T>(message: M) -> T {
+    message.extract().expect("a port returns the case that was sent")
+}
+
 impl<M: Includes<T> + Send + 'static, T: Send + 'static> Port<T> for Narrowed<M> {
     fn admit(self: Arc<Self>, message: T, admission: Admission) -> Admitted<T> {
         match self.0.clone().admit(M::wrap(message), admission) {
             Ok(full) => Ok(full.map(|_| Addr::from_port(self))),
-            Err(Bounced { fault, message, .. }) => Err(Bounced {
-                to: Addr::from_port(self),
-                fault,
-                message: message.extract().expect("a bounce returns the case that was sent"),
-            }),
+            Err(Bounced { fault, message, .. }) => {
+                Err(Bounced { to: Addr::from_port(self), fault, message: returned(message) })
+            }
         }
+    }
+
+    fn request(self: Arc<Self>, message: &mut Option<T>) -> Addr<T> {
+        let mut wide = message.take().map(M::wrap);
+        self.0.clone().request(&mut wide);
+        *message = wide.map(returned);
+        Addr::from_port(self)
     }
 }
 

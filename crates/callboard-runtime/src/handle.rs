@@ -43,10 +43,11 @@ impl<B: Behavior> Handle<B> {
     where
         B::Mail: Includes<M>,
     {
-        match self.enter(message) {
-            Ok(()) => Ok(()),
-            Err((_, message)) => self.addr::<M>().tell(message).await,
+        if let Ok(entrance) = self.0.entrance(Admission::IfRoom) {
+            self.wake(entrance.enter(message).woken);
+            return Ok(());
         }
+        self.addr::<M>().tell(message).await
     }
 
     /// Sends at once, or gives the message back because the mailbox is full or closed.
@@ -55,18 +56,18 @@ impl<B: Behavior> Handle<B> {
     where
         B::Mail: Includes<M>,
     {
-        self.enter(message).map_err(|(fault, message)| Bounced { to: self.addr(), fault, message })
+        match self.0.entrance(Admission::IfRoom) {
+            Ok(entrance) => self.wake(entrance.enter(message).woken),
+            Err(fault) => return Err(self.0.bounce(fault, message)),
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn enter<M>(&self, message: M) -> Result<(), (Fault, M)>
-    where
-        B::Mail: Includes<M>,
-    {
-        if let Some(actor) = self.0.enter(message, Admission::IfRoom)?.woken {
+    fn wake(&self, woken: Option<Box<Actor<B>>>) {
+        if let Some(actor) = woken {
             actor.schedule_for(&self.0, Arc::clone(&self.0));
         }
-        Ok(())
     }
 
     /// Makes a request. Await it for the reply: see [`Asking`](callboard_behavior::Asking).

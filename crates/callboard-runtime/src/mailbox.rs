@@ -77,7 +77,7 @@ impl<M, W: InLine> Mailbox<M, W> {
         }
         let ceiling = self.capacity as usize + OVERDRAFT;
         let limit = match admission {
-            Admission::IfRoom | Admission::Request => self.capacity as usize,
+            Admission::IfRoom => self.capacity as usize,
             Admission::Overdraft => ceiling,
             Admission::Forced => usize::MAX,
             // A sender that was excused from a cycle has a place too, so there has to be a limit.

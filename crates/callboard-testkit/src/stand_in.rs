@@ -35,6 +35,10 @@ impl<M: Send + 'static> Port<M> for StandIn {
     fn admit(self: Arc<Self>, message: M, _: Admission) -> Admitted<M> {
         Err(Bounced { to: Addr::from_port(self), fault: Fault::Stopped, message })
     }
+
+    fn request(self: Arc<Self>, _: &mut Option<M>) -> Addr<M> {
+        Addr::from_port(self)
+    }
 }
 
 impl Process for StandIn {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use callboard::atomic::*;
 use callboard::prelude::*;
+use futures_util::FutureExt;
 
 use crate::workload::*;
 
@@ -60,7 +61,7 @@ impl Customer {
     }
 }
 
-pub async fn pool(system: &System, jobs: u64, cost: Duration) -> f64 {
+fn start_pool(system: &System, cost: Duration) -> Addr<FifoCommand<usize, u64, u64>> {
     let pool = fifo(
         move |_| WorkerSubmission::immediate(Doubler(cost)),
         OrderedRoles::new(0..WORKERS).unwrap(),
@@ -71,11 +72,25 @@ pub async fn pool(system: &System, jobs: u64, cost: Duration) -> f64 {
         ActorDrainPolicy::WaitForActorGraph,
         DiagnosticDisposition::Terminate,
     );
-    let (pool, slot) = (system.spawn(pool.unwrap()).addr(), system.declare());
+    system.spawn(pool.unwrap()).addr()
+}
+
+pub async fn pool(system: &System, jobs: u64, cost: Duration) -> f64 {
+    let (pool, slot) = (start_pool(system, cost), system.declare());
     let customer = Customer { pool, me: slot.addr(), unsent: 0..jobs, open: jobs, sum: 0 };
     let started = Instant::now();
     assert_eq!(slot.start(customer).exited().await, Exit::Normal);
     rate(jobs, started)
+}
+
+/// The customer is a task, as the peers' are.
+pub async fn pool_asked(system: &System) -> f64 {
+    let (pool, mut jobs) = (start_pool(system, Duration::ZERO), InFlight::new());
+    for job in 0..JOBS {
+        let reply = pool.ask(Execute::new(job)).enqueue().await.unwrap();
+        jobs.push(reply.map(Result::unwrap)).await;
+    }
+    jobs.finish(JOBS).await
 }
 
 struct Fragile;

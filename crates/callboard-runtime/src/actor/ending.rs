@@ -204,6 +204,7 @@ impl<B: Behavior> Actor<B> {
 }
 
 /// Runs application code where a panic must not cut the runtime's own work short.
+#[inline]
 pub(super) fn survive(code: impl FnOnce()) -> Option<Failure> {
     catch_unwind(AssertUnwindSafe(code)).err().map(Failure::from_panic)
 }

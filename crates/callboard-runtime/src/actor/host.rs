@@ -17,7 +17,7 @@ use crate::cell::{AnyCell, Cell, recognise};
 use crate::clock::deadline;
 use crate::signal::{Order, Signal, TimerKey};
 use crate::trace::Traceparent;
-use crate::waits;
+use crate::{scheduler, waits};
 
 /// An actor, for the length of one turn.
 pub(super) struct Turn<'a, B: Behavior> {
@@ -54,6 +54,7 @@ impl<'a, B: Behavior> Turn<'a, B> {
         {
             self.last_pause = Some(std::ptr::from_ref(port).addr());
             self.ties.ledger().paused_on.insert(id, (full, ticket));
+            scheduler::bring_forward(&self.cell.system.scheduler, id);
         }
     }
 

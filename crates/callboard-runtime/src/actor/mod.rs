@@ -16,11 +16,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use callboard_behavior::host::{Environment, Frame};
-use callboard_behavior::{Addr, Behavior, Event, Exit, Failure, Verdict};
+use callboard_behavior::port::Process;
+use callboard_behavior::{ActorId, Addr, Behavior, Event, Exit, Failure, Verdict};
 use tokio::time::Instant;
 
 use self::children::Parent;
-use self::ending::Phase;
+use self::ending::{Phase, survive};
 use self::host::Turn;
 use self::ledger::Ledger;
 pub(crate) use self::traces::MailTraces;
@@ -135,21 +136,21 @@ impl<B: Behavior> Actor<B> {
 
     /// Handles the request in hand on its caller's thread, if the actor is known to be quick.
     #[inline]
-    pub(crate) fn serve_caller(mut self: Box<Self>, cell: Arc<Cell<B>>) {
+    pub(crate) fn serve_caller(mut self: Box<Self>, cell: &Arc<Cell<B>>) {
         if !self.weight.is_light() {
-            return self.schedule(cell);
+            return self.schedule_for(cell, Arc::clone(cell));
         }
         self.calls = (self.calls + 1) % TIMED_CALL;
         let started = (self.calls == 0).then(Instant::now);
         let watched = watchdog::watch(cell.system.number, self.registry_key);
-        self.work_guarded(&cell, &mut Meter::single_turn());
+        self.work_guarded(cell, &mut Meter::single_turn());
         drop(watched);
         if let Some(took) = started.map(|started| started.elapsed()) {
             self.weight.learn(took);
             cell.system.telemetry.note_turn(B::type_name(), took);
         }
         if let Some(busy) = cell.exchange(self) {
-            busy.schedule(cell);
+            busy.schedule_for(cell, Arc::clone(cell));
         }
     }
 
@@ -281,8 +282,8 @@ impl<B: Behavior> Actor<B> {
         if self.state.is_some() && cell.system.is_open() {
             let _traced = self.trace_turn(cell);
             // Here, so that a panic is logged within its trace.
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.turn(cell, event))) {
-                self.end(cell, Exit::Panicked(Failure::from_panic(panic)));
+            if let Some(failure) = survive(|| self.turn(cell, event)) {
+                self.end(cell, Exit::Panicked(failure));
             }
         } else {
             self.miss_turn(cell, event);
@@ -316,5 +317,9 @@ impl<B: Behavior> Runnable for Actor<B> {
 
     fn weight(&self) -> Weight {
         self.weight
+    }
+
+    fn is(&self, actor: ActorId) -> bool {
+        self.cell.as_ref().is_some_and(|cell| cell.id() == actor)
     }
 }

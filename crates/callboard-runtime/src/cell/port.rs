@@ -9,8 +9,9 @@ use std::time::Duration;
 use callboard_behavior::port::{Admission, Admitted, Port, Process, Ticket, Timeout, Wait};
 use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes, Parcel, Reason};
 
-use super::{AnyCell, Cell};
+use super::{AnyCell, Cell, Inbox};
 use crate::actor::Actor;
+use crate::lock::Guard;
 use crate::trace::Traceparent;
 use crate::waits::{self, OWNER, Waiter};
 
@@ -21,20 +22,34 @@ pub(crate) struct Entered<B: Behavior> {
     full: bool,
 }
 
+/// A mailbox that has agreed to take one message, and is locked until it does.
+pub(crate) struct Entrance<'a, B: Behavior>(Guard<'a, Inbox<B>>);
+
 impl<B: Behavior> Cell<B> {
+    /// It does not take the message, which would be copied in pieces on its way through a `Result`.
     #[inline(always)]
-    pub(crate) fn enter<M>(
-        &self,
-        message: M,
-        admission: Admission,
-    ) -> Result<Entered<B>, (Fault, M)>
+    pub(crate) fn entrance(&self, admission: Admission) -> Result<Entrance<'_, B>, Fault> {
+        let mut inbox = self.inbox.lock();
+        inbox.mailbox.check(admission)?;
+        Ok(Entrance(inbox))
+    }
+
+    #[cold]
+    pub(crate) fn bounce<M: Send + 'static>(&self, fault: Fault, message: M) -> Bounced<M>
     where
         B::Mail: Includes<M>,
     {
-        let mut inbox = self.inbox.lock();
-        if let Err(fault) = inbox.mailbox.check(admission) {
-            return Err((fault, message));
-        }
+        Bounced { to: Addr::from_port(self.shared()), fault, message }
+    }
+}
+
+impl<B: Behavior> Entrance<'_, B> {
+    #[inline(always)]
+    pub(crate) fn enter<M>(self, message: M) -> Entered<B>
+    where
+        B::Mail: Includes<M>,
+    {
+        let Entrance(mut inbox) = self;
         let mut woken = if inbox.wakes_for_mail { inbox.parked.take() } else { None };
         match &mut woken {
             Some(actor) => {
@@ -49,31 +64,35 @@ impl<B: Behavior> Cell<B> {
                 None => inbox.trace_newest(),
             }
         }
-        Ok(Entered { woken, full: inbox.mailbox.is_full() })
+        Entered { woken, full: inbox.mailbox.is_full() }
     }
 }
 
 impl<B: Behavior<Mail: Includes<M>>, M: Send + 'static> Port<M> for Cell<B> {
     fn admit(self: Arc<Self>, message: M, admission: Admission) -> Admitted<M> {
-        let Entered { woken, full } = match self.enter(message, admission) {
-            Ok(entered) => entered,
-            Err((fault, message)) => {
-                return Err(Bounced { to: Addr::from_port(self), fault, message });
-            }
+        let Entered { woken, full } = match self.entrance(admission) {
+            Ok(entrance) => entrance.enter(message),
+            Err(fault) => return Err(self.bounce(fault, message)),
         };
         let overdrawn = full && matches!(admission, Admission::Overdraft | Admission::Forced);
         match woken {
             None => Ok(overdrawn.then(|| Addr::from_port(self))),
-            Some(actor) if admission == Admission::Request => {
-                actor.serve_caller(self);
-                Ok(None)
-            }
             Some(actor) => {
                 let full = overdrawn.then(|| Addr::from_port(Arc::clone(&self) as _));
                 actor.schedule(self);
                 Ok(full)
             }
         }
+    }
+
+    fn request(self: Arc<Self>, message: &mut Option<M>) -> Addr<M> {
+        if let Ok(entrance) = self.entrance(Admission::IfRoom)
+            && let Some(message) = message.take()
+            && let Some(actor) = entrance.enter(message).woken
+        {
+            actor.serve_caller(&self);
+        }
+        Addr::from_port(self)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use callboard_behavior::port::Admission;
 use tokio::sync::Notify;
 
 use super::puppet::{Script, note};
@@ -96,7 +95,7 @@ fn mail_that_comes_during_a_turn_on_a_callers_thread_reaches_a_worker() {
             stage.warm(&actor);
             stage.race();
             stage.sender(&actor, [note("1"), note("2")]);
-            actor.addr::<Script>().admit(note("request"), Admission::Request).unwrap();
+            actor.addr::<Script>().request(&mut Some(note("request")));
         },
         |seen| {
             seen.has(&["1", "2"]);

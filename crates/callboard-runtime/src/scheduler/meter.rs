@@ -13,9 +13,7 @@ const STRETCHES_PER_SHARE: u32 = 8;
 /// A worker gives way to Tokio's other tasks after this long, which lets most bursts finish.
 pub(crate) const SLICE: Duration = Duration::from_micros(200);
 /// The slices after a full one. Every other task of a saturated thread waits for one of them.
-pub(crate) const BUSY_SLICE: Duration = Duration::from_micros(40);
-/// Slices that begin within this of each other are brisk. It allows for waking a thread between them.
-const BRISK: Duration = Duration::from_micros(50);
+pub(crate) const BUSY_SLICE: Duration = Duration::from_micros(30);
 /// [`SLICE`] as a count, for a clock that is paused.
 const STRETCHES_PER_SLICE: u32 = 512;
 
@@ -72,14 +70,11 @@ pub(crate) struct Meter {
 
 impl Meter {
     /// Keeps the weight so far, or an actor that has one turn to a slice would never be timed.
-    /// Returns whether the slice is [`BRISK`].
-    pub(crate) fn begin_slice(&mut self, busy_slice: Duration) -> bool {
+    pub(crate) fn begin_slice(&mut self, busy_slice: Duration) {
         let now = Instant::now();
-        let is_brisk = self.since.is_some_and(|(last, _)| now < last + BRISK);
         let length = if self.slice_over { busy_slice } else { SLICE };
         let (weight, laps) = (self.weight, self.laps.take());
         *self = Meter { weight, since: Some((now, now)), length, laps, ..Self::single_turn() };
-        is_brisk
     }
 
     /// Times the first turns of the slice. It changes no decision.
@@ -179,5 +174,35 @@ impl Meter {
     #[inline]
     pub(crate) fn slice_over(&self) -> bool {
         self.slice_over
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TURN: Duration = Duration::from_micros(10);
+
+    /// How long a slice lasts if there is work for `turns`.
+    async fn slice(meter: &mut Meter, turns: u32) -> Duration {
+        let started = Instant::now();
+        meter.begin_slice(BUSY_SLICE);
+        for _ in 0..turns {
+            tokio::time::advance(TURN).await;
+            meter.charge(&mut Weight(STRETCH), || "actor");
+            if meter.slice_over() {
+                break;
+            }
+        }
+        started.elapsed()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn slices_are_short_from_a_full_one_until_the_work_runs_out() {
+        let (mut meter, mut lengths) = (Meter::single_turn(), Vec::new());
+        for turns in [100, 100, 100, 1, 100] {
+            lengths.push(slice(&mut meter, turns).await.as_micros());
+        }
+        assert_eq!(lengths, [200, 30, 30, 10, 200]);
     }
 }

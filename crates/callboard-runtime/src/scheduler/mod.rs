@@ -12,10 +12,11 @@ use std::mem;
 use std::sync::atomic::Ordering;
 use std::task::Waker;
 
+use callboard_behavior::ActorId;
 use crossbeam_utils::CachePadded;
 
 pub(crate) use meter::{BUSY_SLICE, Meter, SLICE, Weight};
-pub(crate) use worker::{is_on_worker, leave_soon, run_next, work};
+pub(crate) use worker::{bring_forward, is_on_worker, leave_soon, run_next, work};
 
 use crate::lock::Lock;
 use crate::primitives::AtomicBool;
@@ -26,6 +27,8 @@ pub(crate) trait Runnable: Send {
     fn run(self: Box<Self>, meter: &mut Meter) -> Option<Job>;
 
     fn weight(&self) -> Weight;
+
+    fn is(&self, actor: ActorId) -> bool;
 }
 
 pub(crate) type Job = Box<dyn Runnable>;

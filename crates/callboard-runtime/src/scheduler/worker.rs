@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, Waker};
 
+use callboard_behavior::ActorId;
 use tokio::task::coop;
 
 use super::{Job, Meter, Scheduler};
@@ -14,6 +15,8 @@ use crate::watchdog::{self, NO_ACTOR};
 per_thread! {
     /// The key of the scheduler whose worker is running on this thread, or zero.
     static SCHEDULER: Cell<usize> = const { Cell::new(0) };
+    /// That worker's index.
+    static INDEX: Cell<usize> = const { Cell::new(0) };
     /// The actor that the running one woke last.
     static NEXT: Cell<Option<Job>> = const { Cell::new(None) };
     /// Those that it woke before that, and whether there are any.
@@ -40,6 +43,21 @@ pub(crate) fn run_next(job: Job) {
 fn set_aside(job: Job) {
     EARLIER.with_borrow_mut(|jobs| jobs.push(job));
     HAS_EARLIER.set(true);
+}
+
+/// Runs `receiver` next, for a sender that it has paused, if it has just given way on this worker.
+///
+/// Otherwise every other sender in the queue would get a turn first, overdraw the mailbox and pause.
+pub(crate) fn bring_forward(scheduler: &Scheduler, receiver: ActorId) {
+    const SEARCHED: usize = 8;
+    if !is_on_worker(scheduler) {
+        return;
+    }
+    let mut queue = scheduler.queues[INDEX.get()].lock();
+    let at = (0..queue.len()).rev().take(SEARCHED).find(|at| queue[*at].is(receiver));
+    let job = at.and_then(|at| queue.remove(at));
+    drop(queue);
+    job.into_iter().for_each(run_next);
 }
 
 /// Has the worker on this thread take an actor off the registry, and free it, at the end of its slice.
@@ -72,9 +90,9 @@ impl Worker<'_> {
     /// Runs actors for one slice, or sleeps when there are none. Gives `false` once closed.
     fn poll_slice(&mut self, meter: &mut Meter, cx: &mut Context<'_>) -> Poll<bool> {
         self.get_up();
-        let outer = SCHEDULER.replace(self.scheduler.key());
+        let outer = (SCHEDULER.replace(self.scheduler.key()), INDEX.replace(self.index));
         let watched = watchdog::watch(self.system.number, NO_ACTOR);
-        let is_brisk = meter.begin_slice(self.system.busy_slice);
+        meter.begin_slice(self.system.busy_slice);
         let is_timed = self.system.telemetry.times_turns();
         if is_timed {
             meter.begin_laps();
@@ -85,7 +103,8 @@ impl Worker<'_> {
             self.run_share(job, meter);
         }
         drop(watched);
-        SCHEDULER.set(outer);
+        SCHEDULER.set(outer.0);
+        INDEX.set(outer.1);
         if is_timed {
             meter
                 .take_laps()
@@ -109,7 +128,7 @@ impl Worker<'_> {
         lobby.sleepers.push((self.index, cx.waker().clone()));
         drop(lobby);
         self.asleep = true;
-        if is_brisk && self.scheduler.queues.len() > 1 {
+        if self.scheduler.queues.len() > 1 {
             spend_budget();
         }
         Poll::Pending
@@ -228,8 +247,8 @@ impl Worker<'_> {
 
 /// Sends a task that the slice woke to this thread's queue, where Tokio would have run it next.
 ///
-/// When two tasks keep waking each other, Tokio wakes a second thread at every fourth poll, which
-/// costs more than their work. It does not if the budget that they share has run out first.
+/// In a chain of tasks that each wake the next, Tokio wakes a second thread at every fourth poll,
+/// which costs more than their work. It does not if the budget that they share has run out first.
 fn spend_budget() {
     const BUDGET: usize = 128;
     let mut nobody = Context::from_waker(Waker::noop());

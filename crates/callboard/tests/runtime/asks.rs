@@ -85,6 +85,37 @@ async fn an_ask_that_timed_out_waiting_for_room_leaves_the_line() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn enqueued_asks_are_served_in_order_before_anyone_awaits_their_replies() {
+    let stage = Stage::new();
+    let (a, mut replies) = (stage.bounded("a", 2), Vec::new());
+    let (narrowed, served) =
+        (a.addr::<Mail<Puppet>>().narrow::<Call<Query>>(), ["1", "2", "3", "4"]);
+    for (number, line) in (1..).zip(served) {
+        let mark = stage.mark(line);
+        let query = Query::served_by(move |call| mark.and(Do::one(call.reply(number))));
+        replies.push(narrowed.ask(query).enqueue().await.unwrap());
+    }
+    stage.expect(&served).await;
+    advance(2 * DEFAULT_TIMEOUT).await;
+    assert_eq!(futures_util::future::try_join_all(replies).await, Ok(vec![1, 2, 3, 4]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_enqueued_ask_fails_as_an_awaited_one_does() {
+    let stage = Stage::new();
+    let slot = stage.system.declare_bounded::<Puppet>(1);
+    let enqueue = async || slot.handle().ask(Query::echo(1)).timeout(SECOND).enqueue().await;
+    let (unanswered, started) = (enqueue().await.unwrap(), Instant::now());
+    assert_eq!(enqueue().await.err(), Some(Fault::DeadlineExceeded));
+    assert_eq!(unanswered.await, Err(Fault::DeadlineExceeded));
+    assert_eq!(started.elapsed(), 2 * SECOND);
+
+    let stopped = stage.spawn("stopped");
+    stopped.stop().await;
+    assert_eq!(stopped.ask(Query::echo(1)).enqueue().await.err(), Some(Fault::Stopped));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_dropped_ask_is_still_served_and_its_reply_goes_to_custody() {
     let stage = Stage::new();
     assert_eq!(stage.spawn("a").ask(Query::echo(7)).into_future().now_or_never(), None);

@@ -1,4 +1,4 @@
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
@@ -43,6 +43,45 @@ async fn a_loop_of_quick_asks_lets_other_tasks_run() {
         a.ask(Query::echo(1)).await.unwrap();
     }
     assert!(other.is_finished());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_receiver_of_a_crowd_runs_before_they_have_all_overdrawn_its_mailbox() {
+    const SENDERS: usize = 100;
+    const PER_TURN: usize = 64;
+    fn flood(me: Addr<Do>, to: Addr<Do>, backlog: Arc<Backlog>, turns: u32) -> Do {
+        Do::turn(move || {
+            let now = backlog.now.fetch_add(PER_TURN, Ordering::SeqCst) + PER_TURN;
+            backlog.peak.fetch_max(now, Ordering::SeqCst);
+            let take = || {
+                let backlog = Arc::clone(&backlog);
+                Do::turn(move || {
+                    backlog.now.fetch_sub(1, Ordering::SeqCst);
+                    Ok(Actions::cont())
+                })
+            };
+            let mail: Vec<_> = (0..PER_TURN).map(|_| to.tell(take())).collect();
+            let again = (turns > 1).then(|| me.tell(flood(me.clone(), to, backlog, turns - 1)));
+            Ok(Actions::cont().with_sends(mail).with_sends(again))
+        })
+    }
+
+    let (stage, backlog) = (Stage::new(), Arc::<Backlog>::default());
+    let receiver = stage.spawn("receiver");
+    for _ in 0..SENDERS {
+        let sender = stage.spawn("sender");
+        sender.play(flood(sender.addr(), receiver.addr(), Arc::clone(&backlog), 50));
+    }
+    stage.expect(&[]).await;
+    assert_eq!(backlog.now.load(Ordering::SeqCst), 0);
+    let peak = backlog.peak.load(Ordering::SeqCst);
+    assert!((1024..2048).contains(&peak), "{peak}");
+}
+
+#[derive(Default)]
+struct Backlog {
+    now: AtomicUsize,
+    peak: AtomicUsize,
 }
 
 /// A place where two turns can meet only if they run at the same time.
