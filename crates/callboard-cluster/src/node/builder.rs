@@ -71,6 +71,7 @@ impl NodeBuilder {
                 switchboard: Mutex::new(Switchboard {
                     router: Router::new(run),
                     next_tick: Instant::now(),
+                    next_transmit: Instant::now(),
                 }),
                 slots: Default::default(),
                 last_slot: Default::default(),

@@ -104,8 +104,9 @@ pub(crate) struct Inner {
 
 struct Switchboard {
     router: Router<Done>,
-    /// When the task that keeps deadlines will next look.
+    /// When the task that keeps deadlines will next look, and the one that transmits.
     next_tick: Instant,
+    next_transmit: Instant,
 }
 
 impl Node {
@@ -158,7 +159,7 @@ impl Node {
     /// Gives the router an input, and carries out what it decides.
     pub(crate) fn route<T>(&self, input: impl FnOnce(&mut Router<Done>) -> T) -> T {
         let mut switchboard = self.0.switchboard.lock();
-        let Switchboard { router, next_tick } = &mut *switchboard;
+        let Switchboard { router, next_tick, next_transmit } = &mut *switchboard;
         let result = input(router);
         if mem::take(&mut router.peers_changed) {
             self.0.peers.send_replace(router.mesh.admissible().to_vec());
@@ -166,8 +167,10 @@ impl Node {
         }
         let earlier = router.next_deadline().filter(|deadline| deadline < next_tick);
         *next_tick = earlier.unwrap_or(*next_tick);
+        let is_due_sooner =
+            router.mesh.wants_transmit_by.take().is_some_and(|by| by < *next_transmit);
         let wakes = [
-            (mem::take(&mut router.mesh.wants_transmit), &self.0.transmit),
+            (mem::take(&mut router.mesh.wants_transmit) || is_due_sooner, &self.0.transmit),
             (mem::take(&mut router.mesh.wants_loopback), &self.0.loopback),
             (earlier.is_some(), &self.0.earlier_deadline),
         ];

@@ -1,12 +1,13 @@
 //! The tasks that carry packets to and from the bus, and keep the router's time.
 
+use std::pin::{Pin, pin};
 use std::time::Duration;
 
 use callboard_runtime::Gate;
 use futures_util::StreamExt;
+use futures_util::future::select;
 use futures_util::stream::BoxStream;
-use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, Sleep, sleep_until, timeout_at};
 
 use super::Node;
 use crate::bus::BusMessage;
@@ -63,16 +64,28 @@ impl Node {
     }
 
     async fn keep_transmitting(self) {
+        let mut alarm = pin!(sleep_until(Instant::now()));
         while self.0.fence.is_open() {
-            let again = self.transmit().await;
-            sleep_or_wake(again.unwrap_or_else(|| Instant::now() + HEARTBEAT), &self.0.transmit)
-                .await;
+            self.transmit().await;
+            self.set_transmit_alarm(alarm.as_mut());
+            select(pin!(self.0.transmit.notified()), alarm.as_mut()).await;
         }
     }
 
-    /// Publishes whatever is ready, and returns when there may be more.
-    pub(super) async fn transmit(&self) -> Option<Instant> {
-        let (packets, again) = self.route(|router| router.mesh.transmit(Instant::now()));
+    /// The alarm is never put off, so that on a busy link an acknowledgement that is due later
+    /// than it wakes nobody.
+    fn set_transmit_alarm(&self, mut alarm: Pin<&mut Sleep>) {
+        let mut switchboard = self.0.switchboard.lock();
+        let due = switchboard.router.mesh.next_transmit();
+        if alarm.is_elapsed() || due.is_some_and(|due| due < alarm.deadline()) {
+            alarm.as_mut().reset(due.unwrap_or_else(|| Instant::now() + HEARTBEAT));
+        }
+        switchboard.next_transmit = alarm.deadline();
+    }
+
+    /// Publishes whatever is ready.
+    pub(super) async fn transmit(&self) {
+        let packets = self.route(|router| router.mesh.transmit(Instant::now()));
         // A publish may wait for longer than the lease lasts.
         for (run, packet) in packets.into_iter().take_while(|_| self.may_act()) {
             let message = BusMessage::new(link_subject(&self.0.cluster.name, run), packet);
@@ -81,7 +94,6 @@ impl Node {
                 tracing::debug!(node = self.name(), %error, "a packet was not published");
             }
         }
-        again
     }
 
     /// This is apart from transmitting, so that deadlines hold while the bus makes that wait.
@@ -96,11 +108,7 @@ impl Node {
                 switchboard.next_tick = next.map_or(now + TICK, |next| next.min(now + TICK));
                 switchboard.next_tick
             };
-            sleep_or_wake(next_tick, &self.0.earlier_deadline).await;
+            let _ = timeout_at(next_tick, self.0.earlier_deadline.notified()).await;
         }
     }
-}
-
-async fn sleep_or_wake(until: Instant, wake: &Notify) {
-    let _ = timeout_at(until, wake.notified()).await;
 }

@@ -52,6 +52,8 @@ pub(crate) struct Mesh {
     /// Whether there may be a packet to send, or a loopback frame to take, since this was last read.
     pub(crate) wants_transmit: bool,
     pub(crate) wants_loopback: bool,
+    /// The time by which an acknowledgement or credit has to go, if that is news.
+    pub(crate) wants_transmit_by: Option<Instant>,
     traffic: Traffic,
 }
 
@@ -96,6 +98,7 @@ impl Mesh {
             servers: BTreeMap::new(),
             wants_transmit: false,
             wants_loopback: false,
+            wants_transmit_by: None,
             traffic: Traffic::default(),
         }
     }
@@ -208,8 +211,13 @@ impl Mesh {
         let by = if remote.owed_bytes >= CREDIT_BATCH { now } else { now + ACK_DELAY };
         if remote.owed_by.is_none_or(|earlier| by < earlier) {
             remote.owed_by = Some(by);
-            self.wants_transmit = true;
+            self.wants_transmit |= by == now;
+            self.transmit_by(by);
         }
+    }
+
+    fn transmit_by(&mut self, by: Instant) {
+        self.wants_transmit_by = Some(self.wants_transmit_by.map_or(by, |other| other.min(by)));
     }
 
     /// Takes a packet from a linked run. Returns whether its batch is to be delivered, and whether
@@ -223,12 +231,14 @@ impl Mesh {
             remote.taken = 0;
             remote.link.hurry(now);
         }
-        self.wants_transmit = true;
-        (deliver, remote.link.is_up(now) != remote.was_up)
+        let (link_changed, by) = (remote.link.is_up(now) != remote.was_up, remote.link.wake_at());
+        self.wants_transmit |= remote.link.has_unsent() || by <= now;
+        self.transmit_by(by);
+        (deliver, link_changed)
     }
 
-    /// The packets to send now, and when to ask again.
-    pub(crate) fn transmit(&mut self, now: Instant) -> (Vec<(RunId, Bytes)>, Option<Instant>) {
+    /// The packets to send now.
+    pub(crate) fn transmit(&mut self, now: Instant) -> Vec<(RunId, Bytes)> {
         let window = (IN_FLIGHT_PER_NODE / self.remotes.len().max(1)).min(IN_FLIGHT_PER_LINK);
         let mut packets = Vec::new();
         for (run, remote) in &mut self.remotes {
@@ -242,8 +252,12 @@ impl Mesh {
             self.traffic.sent_bytes += mem::take(&mut remote.link.sent_bytes);
             self.traffic.resent_batches += mem::take(&mut remote.link.resent);
         }
-        let wakes = self.remotes.values().flat_map(|it| [Some(it.link.wake_at()), it.owed_by]);
-        (packets, wakes.flatten().min())
+        packets
+    }
+
+    /// When there will next be a packet to send, if nothing else happens.
+    pub(crate) fn next_transmit(&self) -> Option<Instant> {
+        self.remotes.values().flat_map(|it| [Some(it.link.wake_at()), it.owed_by]).flatten().min()
     }
 
     pub(crate) fn announce_lease_change(&mut self, now: Instant) {

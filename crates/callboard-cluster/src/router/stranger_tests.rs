@@ -152,7 +152,7 @@ impl Victim {
                 self.ends[call] += 1;
             }
         }
-        for (run, packet) in self.router.mesh.transmit(self.now).0 {
+        for (run, packet) in self.router.mesh.transmit(self.now) {
             let (header, batch) = Header::read(&packet).unwrap();
             assert!(frames(batch).all(|frame| frame.is_some()));
             let (last, number) = (self.sent.entry(run).or_default(), header.batch.unwrap_or(0));
