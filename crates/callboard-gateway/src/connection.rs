@@ -229,8 +229,8 @@ impl<I: Send + Sync + 'static> Connection<I> {
                 Err(code) => return self.write_close(sink, code).await,
             };
             let ping = batch.ping.then(|| Message::Ping(<_>::default()));
-            let messages = ping.into_iter().chain(batch.frames().map(Message::text));
-            let mut messages = stream::iter(messages.map(Ok).collect::<Vec<_>>());
+            let frames = batch.into_frames().into_iter().map(Message::text);
+            let mut messages = stream::iter(ping.into_iter().chain(frames).map(Ok));
             let mut writing = sink.send_all(&mut messages).map_err(|_| Unwritable);
             // Nearly every write ends at once, and so needs no timer.
             let written = match poll_immediate(&mut writing).await {

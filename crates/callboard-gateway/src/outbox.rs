@@ -39,8 +39,17 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub(crate) fn frames(&self) -> impl Iterator<Item = &str> {
-        self.runs.iter().flat_map(|run| run.text.split(SEPARATOR))
+    /// A frame that has a buffer to itself, as every large one does, is not copied.
+    pub(crate) fn into_frames(self) -> Vec<String> {
+        let mut frames = Vec::new();
+        for Run { text, .. } in self.runs {
+            if text.contains(SEPARATOR) {
+                frames.extend(text.split(SEPARATOR).map(str::to_owned));
+            } else {
+                frames.push(text);
+            }
+        }
+        frames
     }
 }
 
@@ -156,7 +165,7 @@ mod tests {
 
     fn written(outbox: &mut Outbox) -> Vec<String> {
         let Next::Write(batch) = outbox.next(usize::MAX) else { return Vec::new() };
-        batch.frames().map(str::to_owned).collect()
+        batch.into_frames()
     }
 
     #[test]
@@ -227,7 +236,7 @@ mod tests {
                     }
                     outbox.owe_pong(step);
                     match outbox.next(budgets.next().unwrap()) {
-                        Next::Write(batch) => seen.extend(batch.frames().map(str::to_owned)),
+                        Next::Write(batch) => seen.extend(batch.into_frames()),
                         Next::Close(_) => panic!("closed while a handler could still respond"),
                         Next::Wait => {}
                     }
