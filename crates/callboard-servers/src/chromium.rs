@@ -17,7 +17,7 @@ pub fn install_chromium() -> io::Result<PathBuf> {
     }
     let find = || BROWSERS.iter().find_map(|name| which::which(name).ok());
     if find().is_none() {
-        Manager::announced_for("chromium")?.install("chromium")?;
+        Manager::announced_for("chromium")?.install(&["chromium"])?;
     }
     find().ok_or_else(|| io::Error::other("set CHROMIUM to the path of Chromium or Chrome"))
 }

@@ -4,11 +4,13 @@ use std::process::{Command, Stdio};
 
 use crate::Program;
 
-/// A package manager, and how to have it install a server.
+/// A package manager, and how to have it install what the tests need.
 pub(crate) struct Manager {
     name: &'static str,
     install: &'static [&'static str],
     redis: &'static str,
+    /// Node.js and npm.
+    pub(crate) node: &'static [&'static str],
     needs_root: bool,
 }
 
@@ -17,16 +19,30 @@ const MANAGERS: [Manager; 4] = [
         name: "apt-get",
         install: &["install", "--yes", "--no-install-recommends"],
         redis: "redis-server",
+        node: &["nodejs", "npm"],
         needs_root: true,
     },
     Manager {
         name: "dnf",
         install: &["install", "--assumeyes"],
         redis: "/usr/bin/redis-server",
+        node: &["nodejs", "npm"],
         needs_root: true,
     },
-    Manager { name: "apk", install: &["add"], redis: "redis", needs_root: true },
-    Manager { name: "brew", install: &["install"], redis: "redis", needs_root: false },
+    Manager {
+        name: "apk",
+        install: &["add"],
+        redis: "redis",
+        node: &["nodejs", "npm"],
+        needs_root: true,
+    },
+    Manager {
+        name: "brew",
+        install: &["install"],
+        redis: "redis",
+        node: &["node"],
+        needs_root: false,
+    },
 ];
 
 /// Installs each server that is not on the path with the system's package manager.
@@ -37,7 +53,7 @@ pub fn install_missing() -> io::Result<()> {
         let name = program.name();
         let manager = Manager::announced_for(name)?;
         let package = if program == Program::Redis { manager.redis } else { name };
-        manager.install(package)?;
+        manager.install(&[package])?;
         // Debian alone starts what it installs.
         let is_debian = manager.name == "apt-get";
         if is_debian && Path::new("/run/systemd/system").exists() {
@@ -59,11 +75,11 @@ impl Manager {
         Ok(manager)
     }
 
-    pub(crate) fn install(&self, package: &str) -> io::Result<()> {
+    pub(crate) fn install(&self, packages: &[&str]) -> io::Result<()> {
         if self.name == "apt-get" {
             self.run(self.name, &["update"])?;
         }
-        self.run(self.name, &[self.install, &[package]].concat())
+        self.run(self.name, &[self.install, packages].concat())
     }
 
     fn run(&self, program: &str, arguments: &[&str]) -> io::Result<()> {
