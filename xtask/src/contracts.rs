@@ -27,9 +27,10 @@ pub fn bench(shell: &Shell) -> Result<()> {
     shell.write_file("review.yaml", review)?;
     shell.write_file("1000.yaml", channels(1000))?;
     shell.write_file("10000.yaml", channels(10_000))?;
-    let ours = |file: &str| fastest(cmd!(shell, "{callboard} check {file}"));
+    let ours = |file: &str| fastest(|_| cmd!(shell, "{callboard} check {file}"));
     let compare = |name: &str, file: &str| -> Result<(Duration, f64)> {
-        let (ours, theirs) = (ours(file)?, fastest(cmd!(shell, "node --eval {OFFICIAL} {file}"))?);
+        let (ours, theirs) =
+            (ours(file)?, fastest(|_| cmd!(shell, "node --eval {OFFICIAL} {file}"))?);
         let ratio = theirs.div_duration_f64(ours);
         println!("| {name} | {ours:.1?} | {theirs:.2?} | {ratio:.0}x |");
         Ok((ours, ratio))
@@ -44,7 +45,8 @@ pub fn bench(shell: &Shell) -> Result<()> {
     println!("\nTen times the channels takes {growth:.1} times as long.");
     ensure!(on_review.min(on_thousand) >= LEAST_RATIO, "a ratio is below {LEAST_RATIO}x");
     ensure!(growth <= MOST_GROWTH, "that is more than {MOST_GROWTH} times");
-    other_commands(shell, &callboard)
+    other_commands(shell, &callboard)?;
+    commands_without_input(shell, &callboard)
 }
 
 fn other_commands(shell: &Shell, callboard: &Path) -> Result<()> {
@@ -58,7 +60,7 @@ fn other_commands(shell: &Shell, callboard: &Path) -> Result<()> {
         "generate typescript FILE --out typescript",
     ] {
         let time =
-            |file| fastest(shell.cmd(callboard).args(command.replace("FILE", file).split(' ')));
+            |file| fastest(|_| shell.cmd(callboard).args(command.replace("FILE", file).split(' ')));
         let (review, small, large) =
             (time("review.yaml")?, time("1000.yaml")?, time("10000.yaml")?);
         let name = command.split(" FILE").next().unwrap_or(command);
@@ -68,11 +70,20 @@ fn other_commands(shell: &Shell, callboard: &Path) -> Result<()> {
     Ok(())
 }
 
+fn commands_without_input(shell: &Shell, callboard: &Path) -> Result<()> {
+    let folder = shell.create_temp_dir()?;
+    let _inside = shell.push_dir(folder.path());
+    let new = fastest(|run| cmd!(shell, "{callboard} new").arg(format!("shop{run}")))?;
+    let schema = fastest(|_| cmd!(shell, "{callboard} schema"))?;
+    let completions = fastest(|_| cmd!(shell, "{callboard} completions bash"))?;
+    println!("\n`new` takes {new:.1?}, `schema` {schema:.1?} and `completions` {completions:.1?}.");
+    Ok(())
+}
+
 /// The wall time of its fastest run. Every run must succeed.
-fn fastest(command: Cmd<'_>) -> Result<Duration> {
-    let command = command.quiet().ignore_stdout();
-    (0..RUNS).try_fold(Duration::MAX, |best, _| {
-        let start = Instant::now();
+fn fastest<'a>(command: impl Fn(usize) -> Cmd<'a>) -> Result<Duration> {
+    (0..RUNS).try_fold(Duration::MAX, |best, run| {
+        let (command, start) = (command(run).quiet().ignore_stdout(), Instant::now());
         command.run()?;
         Ok(best.min(start.elapsed()))
     })

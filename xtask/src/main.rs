@@ -71,7 +71,8 @@ fn main() -> Result<()> {
         }
         Task::Timings { prefix } => {
             callboard_servers::install_missing()?;
-            cmd!(shell, "cargo build --release --locked -ptimings -pdelivery-dispatch").run()?;
+            let programs = ["-ptimings", "-pcallboard-cli", "-pdelivery-dispatch"];
+            cmd!(shell, "cargo build --release --locked {programs...}").run()?;
             Ok(shell.cmd(target(&shell).join("release/timings")).args(prefix).quiet().run()?)
         }
         Task::Bench { arguments } => {

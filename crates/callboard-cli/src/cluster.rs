@@ -7,8 +7,12 @@ use anyhow::{Result, bail};
 use callboard_cluster::bus::NatsBus;
 use callboard_cluster::store::{JetStreamStore, RedisStore};
 use callboard_cluster::{ActorListing, IdState, Inspector};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use tabwriter::TabWriter;
+
+/// How many ids are released at once.
+const LANES: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -136,11 +140,11 @@ impl Args {
                 .map(|it| (it.kind, it.key))
                 .collect(),
         };
-        let mut releases = Vec::new();
-        for (kind, key) in ids {
+        let release = async |(kind, key): (String, String)| {
             let was = inspector.release(&kind, &key).await?;
-            releases.push(Release { kind, key, was, released: was == IdState::Lost });
-        }
+            anyhow::Ok(Release { kind, key, was, released: was == IdState::Lost })
+        };
+        let releases: Vec<_> = stream::iter(ids).map(release).buffered(LANES).try_collect().await?;
         self.print(&releases, ["KIND", "KEY", "WAS", "RELEASED"], |release| {
             let released = if release.released { "yes" } else { "no" }.to_owned();
             [release.kind.clone(), release.key.clone(), format!("{:?}", release.was), released]

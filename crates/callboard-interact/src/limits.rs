@@ -36,6 +36,8 @@ pub(crate) const BROKER_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) const BROKER_PAUSE: Duration = Duration::from_millis(100);
 /// Exchanges with the broker that are under way at once.
 pub(crate) const MAX_EXCHANGES: usize = 2048;
+/// How many streams are verified, or stand-ins started, at once.
+pub(crate) const SETUP_LANES: usize = 32;
 /// Bytes that wait for the journal. Past this, durable operations are rejected.
 pub(crate) const MAX_UNWRITTEN: usize = 64 << 20;
 /// The messages that an embedded stream holds.

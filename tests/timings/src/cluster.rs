@@ -44,7 +44,7 @@ impl Mirror {
 }
 
 /// A node that calls, one that hosts, and the servers that they need.
-async fn two_nodes(store: Store) -> (Node, Node, Vec<Server>) {
+pub async fn two_nodes(store: Store) -> (Node, Node, Vec<Server>) {
     let start = |program| Server::start(program).unwrap();
     let (cluster, servers) = match store {
         Store::Memory => (Cluster::embedded(), Vec::new()),
@@ -71,6 +71,11 @@ async fn two_nodes(store: Store) -> (Node, Node, Vec<Server>) {
 
 pub async fn cold(store: Store, ids: usize) -> Duration {
     let (caller, _host, _servers) = &two_nodes(store).await;
+    create(caller, ids).await
+}
+
+/// Gives the time for each.
+pub async fn create(caller: &Node, ids: usize) -> Duration {
     time_in_lanes(ids, |id| async move {
         assert!(caller.get_or_create(&Mirrors::id(id.to_string()), ()).await.unwrap().created);
     })

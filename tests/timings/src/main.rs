@@ -2,6 +2,7 @@
 
 mod actors;
 mod cluster;
+mod commands;
 mod deliveries;
 mod effects;
 mod families;
@@ -54,12 +55,22 @@ const CASES: &[Case] = {
         ("pattern: gather", "operations", [1_000, 50_000], |n| patterns::run("gather", n).boxed()),
         ("pattern: scatter-gather", "operations", [1_000, 50_000], |n| patterns::run("total", n).boxed()),
         ("pattern: pipeline", "operations", [1_000, 50_000], |n| patterns::run("quote", n).boxed()),
+        ("durable fan-out, a peer to a branch", "peers", [100, 10_000], |n| patterns::crowd(n).boxed()),
         ("deliveries, embedded", "deliveries", [1_000, 20_000], |n| unspawned(move || deliveries::embedded(n))),
         ("deliveries, six processes", "deliveries", [1_000, 20_000], |n| unspawned(move || deliveries::apart(n))),
+        ("command: provision", "streams", [20, 400], |n| unspawned(move || commands::provision(n))),
+        ("command: verify", "streams", [20, 400], |n| unspawned(move || commands::verify(n))),
+        ("command: verify --watch", "messages", [1_000, 100_000], |n| unspawned(move || commands::watch(n))),
+        ("command: mock, until ready", "interactions", [20, 2_000], |n| unspawned(move || commands::mock(n))),
+        ("command: run", "branches", [100, 10_000], |n| unspawned(move || commands::run(n))),
+        ("command: cluster actors, Redis", "ids", [1_000, 20_000], |n| unspawned(move || commands::actors(Redis, n))),
+        ("command: cluster actors, JetStream", "ids", [1_000, 20_000], |n| unspawned(move || commands::actors(JetStream, n))),
+        ("command: cluster release, Redis", "ids", [1_000, 20_000], |n| unspawned(move || commands::release(Redis, n))),
+        ("command: cluster release, JetStream", "ids", [1_000, 20_000], |n| unspawned(move || commands::release(JetStream, n))),
     ]
 };
 
-/// For a case whose future cannot be sent to a task.
+/// For a case that blocks, or whose future cannot be sent to a task.
 fn unspawned<F: Future<Output = Duration>>(
     case: impl FnOnce() -> F + Send + 'static,
 ) -> BoxFuture<'static, Duration> {

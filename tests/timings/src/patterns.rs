@@ -7,7 +7,7 @@ use callboard::contract::Contract;
 use callboard::interact::{Broker, Directory, Interact};
 use serde_json::json;
 
-use crate::time_in_lanes;
+use crate::{time_each, time_in_lanes};
 
 const PEERS: [&str; 3] = ["ana", "ben", "cho"];
 
@@ -26,9 +26,26 @@ fn call(name: &str, number: usize) -> Interact {
     }
 }
 
+fn contract() -> Contract {
+    Contract::parse("patterns.yaml", include_str!("../../../contracts/patterns.yaml")).unwrap()
+}
+
+/// The peers' start counts too.
+pub async fn crowd(count: usize) -> Duration {
+    let peers: Vec<_> = (0..count).map(|number| format!("p{number}")).collect();
+    let (contract, broker) = (contract(), Broker::embedded());
+    let directory = Directory::default().scope("lab", &peers);
+    let coordinator = broker.coordinator(&contract).directory(directory).start().await.unwrap();
+    let fan_out = async {
+        let _peers = broker.stand_ins(&contract, &["fanOut".into()], &peers).await.unwrap();
+        let outcome = coordinator.start(call("fanOut", 0)).await.unwrap().await.unwrap();
+        assert!(outcome.is_completed() && outcome.branches.len() == count);
+    };
+    time_each(count, fan_out).await
+}
+
 pub async fn run(name: &'static str, operations: usize) -> Duration {
-    let text = include_str!("../../../contracts/patterns.yaml");
-    let (contract, broker) = (Contract::parse("patterns.yaml", text).unwrap(), &Broker::embedded());
+    let (contract, broker) = (contract(), &Broker::embedded());
     let directory = Directory::default().group("docs", PEERS).scope("lab", PEERS);
     let coordinator = &broker.coordinator(&contract).directory(directory).start().await.unwrap();
     let _peers =

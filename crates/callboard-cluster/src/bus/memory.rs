@@ -1,11 +1,13 @@
-use std::sync::Arc;
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll};
 
 use async_trait::async_trait;
-use futures_util::stream::{self, BoxStream};
+use futures_util::stream::{BoxStream, Stream};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::{Bus, BusError, BusMessage, check_filter};
+use super::{Bus, BusError, BusMessage, FilterIndex, check_filter};
 
 const MAX_PAYLOAD: usize = 1024 * 1024;
 const SUBSCRIPTION_BACKLOG: usize = 65_536;
@@ -13,29 +15,44 @@ const SUBSCRIPTION_BACKLOG: usize = 65_536;
 /// A bus inside one process, with the default limits of NATS. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryBus {
-    subscriptions: Arc<Mutex<Vec<Subscription>>>,
+    subscriptions: Arc<Subscriptions>,
 }
 
-#[derive(Debug)]
+type Subscriptions = Mutex<FilterIndex<mpsc::Sender<BusMessage>>>;
+
+/// It leaves the bus when it is dropped.
 struct Subscription {
     filter: String,
-    messages: mpsc::Sender<BusMessage>,
+    messages: mpsc::Receiver<BusMessage>,
+    bus: Weak<Subscriptions>,
+}
+
+impl Stream for Subscription {
+    type Item = BusMessage;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<BusMessage>> {
+        self.messages.poll_recv(cx)
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.messages.close();
+        if let Some(bus) = self.bus.upgrade() {
+            bus.lock().remove(&self.filter, mpsc::Sender::is_closed);
+        }
+    }
 }
 
 impl MemoryBus {
     /// Hands a message to its subscriptions, unchecked. Returns whether there are any.
     #[doc(hidden)]
     pub fn deliver(&self, message: &BusMessage) -> bool {
-        let mut subscriptions = self.subscriptions.lock();
-        subscriptions.retain(|subscription| !subscription.messages.is_closed());
-        let mut subscribed = false;
-        for subscription in subscriptions.iter().filter(|it| matches(&it.filter, &message.subject))
-        {
-            subscribed = true;
-            // A full subscription loses the message, as it does on NATS.
-            let _ = subscription.messages.try_send(message.clone());
-        }
-        subscribed
+        let subscriptions = self.subscriptions.lock();
+        let matching = subscriptions.matching(&message.subject);
+        // A full subscription loses the message, as it does on NATS.
+        matching.iter().for_each(|subscription| drop(subscription.try_send(message.clone())));
+        !matching.is_empty()
     }
 }
 
@@ -57,20 +74,9 @@ impl Bus for MemoryBus {
 
     async fn subscribe(&self, filter: &str) -> Result<BoxStream<'static, BusMessage>, BusError> {
         check_filter(filter)?;
-        let (messages, mut received) = mpsc::channel(SUBSCRIPTION_BACKLOG);
-        self.subscriptions.lock().push(Subscription { filter: filter.to_owned(), messages });
-        Ok(Box::pin(stream::poll_fn(move |cx| received.poll_recv(cx))))
+        let (sender, messages) = mpsc::channel(SUBSCRIPTION_BACKLOG);
+        self.subscriptions.lock().insert(filter, sender);
+        let bus = Arc::downgrade(&self.subscriptions);
+        Ok(Box::pin(Subscription { filter: filter.to_owned(), messages, bus }))
     }
-}
-
-fn matches(filter: &str, subject: &str) -> bool {
-    let mut tokens = subject.split('.');
-    for wanted in filter.split('.') {
-        match tokens.next() {
-            Some(_) if wanted == ">" => return true,
-            Some(token) if wanted == "*" || wanted == token => {}
-            _ => return false,
-        }
-    }
-    tokens.next().is_none()
 }

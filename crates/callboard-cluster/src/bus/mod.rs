@@ -1,5 +1,6 @@
 //! What moves bytes between nodes. It behaves like Core NATS.
 
+mod filter_index;
 mod memory;
 #[cfg(feature = "nats")]
 mod nats;
@@ -10,6 +11,7 @@ use futures_util::stream::BoxStream;
 
 #[cfg(feature = "nats")]
 pub use async_nats;
+pub use filter_index::FilterIndex;
 pub use memory::MemoryBus;
 #[cfg(feature = "nats")]
 pub use nats::NatsBus;

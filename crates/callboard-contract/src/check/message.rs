@@ -45,13 +45,12 @@ impl<'t> Reader<'t> {
         let operation = &self.contract.operations[operation];
         let Some(channel) = self.contract.channels.get(&operation.channel) else { return };
         let obstacle = |message: &Message| {
-            let mut headers = message.required_headers().into_iter();
             let (path, why, help) = if !message.is_json() {
                 let why = "an interaction or a pipeline uses this message, and it is not JSON";
                 ("contentType", why.to_owned(), "make its content type `application/json`")
             } else {
-                let header =
-                    headers.find(|it| action == Action::Send && !it.starts_with("Callboard-"))?;
+                let headers = (action == Action::Send).then(|| message.required_headers())?;
+                let header = headers.iter().find(|it| !it.starts_with("Callboard-"))?;
                 let why = format!(
                     "a coordinator sends this message, and cannot set the header `{header}`"
                 );

@@ -1,10 +1,11 @@
 //! What a peer has to do on one channel of requests, whichever language it is written in.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use indexmap::IndexSet;
 
-use super::{Contract, Delivery, Distribution};
+use super::{Contract, Delivery, Distribution, Interaction};
 use crate::subject::Subject;
 
 /// A request does not say which interaction sent it, so these cover all that share its channel.
@@ -25,11 +26,11 @@ pub struct Duties<'a> {
 impl Contract {
     /// The duties of an interaction's peers. `None` if it is not declared, or sends no request.
     pub fn duties(&self, interaction: &str) -> Option<Duties<'_>> {
-        let subject = |operation: &str| self.channel_of(operation).subject.as_ref();
-        let requests = subject(self.interactions.get(interaction)?.request.as_ref()?)?;
-        let (senders, sharing): (Vec<_>, Vec<_>) = (self.interactions.iter())
-            .filter(|(_, it)| it.request.as_deref().and_then(subject) == Some(requests))
-            .map(|(name, it)| (name.as_str(), it))
+        let requests = self.requests_of(self.interactions.get(interaction)?)?;
+        let at_its_address = self.senders().get(&requests.to_string())?.iter();
+        let (senders, sharing): (Vec<_>, Vec<_>) = at_its_address
+            .filter_map(|name| Some((name.as_str(), self.interactions.get(name)?)))
+            .filter(|(_, it)| self.requests_of(it) == Some(requests))
             .unzip();
         let cancels = sharing.iter().filter_map(|it| it.cancel.as_ref());
         let channels: IndexSet<_> = cancels.map(|it| &self.operations[&it.via].channel).collect();
@@ -54,6 +55,22 @@ impl Contract {
                 .collect(),
             renew: renewals.min(),
             expire: expiries.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max()),
+        })
+    }
+
+    fn requests_of(&self, interaction: &Interaction) -> Option<&Subject> {
+        self.channel_of(interaction.request.as_ref()?).subject.as_ref()
+    }
+
+    fn senders(&self) -> &HashMap<String, Vec<String>> {
+        self.senders.get_or_init(|| {
+            let mut senders = HashMap::<_, Vec<_>>::new();
+            for (name, it) in &self.interactions {
+                if let Some(requests) = self.requests_of(it) {
+                    senders.entry(requests.to_string()).or_default().push(name.clone());
+                }
+            }
+            senders
         })
     }
 }

@@ -8,9 +8,10 @@ mod duties;
 mod interaction;
 mod pipeline;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
@@ -67,6 +68,8 @@ pub struct Contract {
     pub(crate) applications: IndexMap<String, Contract>,
     /// The root of each AsyncAPI document, by its alias. A lone document's alias is empty.
     pub(crate) apis: IndexMap<String, Id>,
+    /// The interactions that send requests to each address, once someone has asked.
+    pub(crate) senders: OnceLock<HashMap<String, Vec<String>>>,
 }
 
 impl Contract {
@@ -101,6 +104,7 @@ impl Contract {
             root,
             applications: IndexMap::new(),
             apis: IndexMap::new(),
+            senders: OnceLock::new(),
         }
     }
 

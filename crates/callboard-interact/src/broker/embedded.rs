@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use callboard_cluster::bus::{Bus, BusMessage};
+use callboard_cluster::bus::{Bus, BusMessage, FilterIndex};
 use callboard_contract::Subject;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
@@ -30,6 +30,7 @@ struct Shelf {
     last: u64,
     messages: BTreeMap<u64, Kept>,
     readers: BTreeMap<String, Reader>,
+    readers_by_filter: FilterIndex<String>,
     _listeners: Vec<AbortOnDropHandle<()>>,
 }
 
@@ -50,16 +51,23 @@ struct Reader {
 impl Shelf {
     fn keep(&mut self, message: BusMessage, now: Millis) {
         let oldest = self.max_age.map_or(0, |age| now.saturating_sub(age));
-        while let Some((&sequence, first)) = self.messages.first_key_value()
+        while let Some((_, first)) = self.messages.first_key_value()
             && (first.at < oldest || self.messages.len() >= MAX_EMBEDDED_MESSAGES)
+            && let Some((sequence, Kept { message, .. })) = self.messages.pop_first()
         {
-            self.messages.remove(&sequence);
-            self.readers.values_mut().for_each(|it| _ = it.unacknowledged.remove(&sequence));
+            self.for_readers_of(&message.subject, |it| _ = it.unacknowledged.remove(&sequence));
         }
         self.last += 1;
+        let (sequence, subject) = (self.last, message.subject.clone());
         let mut kept = Kept { message: BusMessage { reply: None, ..message }, at: now, readers: 0 };
-        self.readers.values_mut().for_each(|reader| reader.offer(self.last, &mut kept));
-        self.messages.insert(self.last, kept);
+        self.for_readers_of(&subject, |reader| reader.offer(sequence, &mut kept));
+        self.messages.insert(sequence, kept);
+    }
+
+    fn for_readers_of(&mut self, subject: &str, mut visit: impl FnMut(&mut Reader)) {
+        for name in self.readers_by_filter.matching(subject) {
+            self.readers.get_mut(name).map(&mut visit);
+        }
     }
 
     fn next(&self, consumer: &Consumer, after: u64) -> Option<Incoming> {
@@ -160,6 +168,7 @@ impl Streams for EmbeddedStreams {
                     .iter_mut()
                     .for_each(|(sequence, kept)| reader.offer(*sequence, kept));
                 shelf.readers.insert(consumer.name.clone(), reader);
+                shelf.readers_by_filter.insert(&consumer.filter, consumer.name.clone());
             }
             is_new
         })

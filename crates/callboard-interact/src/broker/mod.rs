@@ -97,7 +97,7 @@ impl Broker {
 
     /// Prepares the peer of this name, which answers requests.
     pub fn peer(&self, contract: &Contract, name: &str) -> Responder {
-        Responder::new(self.clone(), contract.clone(), Some(name.to_owned()))
+        Responder::new(self.clone(), contract.clone(), name.to_owned())
     }
 
     /// Reads a filter through its consumer if it has one, and otherwise by a subscription.

@@ -1,21 +1,24 @@
 //! Holding a broker to a contract: making its streams, and finding where it has drifted.
 
+mod audience;
 mod settings;
 mod traffic;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use callboard_contract::Contract;
-use callboard_contract::model::{Delivery, Members, Retention, Storage, Stream};
+use callboard_contract::model::{Delivery, Retention, Storage, Stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
+use self::audience::{Audience, audiences};
 use self::settings::Wanted;
 pub use self::traffic::Sighting;
 use crate::broker::jetstream::JetStream;
-use crate::broker::{Consumer, NamedStream, Streams};
+use crate::broker::{Consumer, Streams};
 use crate::journal::{JOURNAL_STREAM, JOURNAL_SUBJECTS, hazards};
-use crate::plan::subject_of;
+use crate::limits::SETUP_LANES;
 use crate::{Broker, BrokerError, wire};
 
 /// One way in which the broker is not as the contract says.
@@ -66,17 +69,13 @@ impl Broker {
                 }
             }
         }
-        let mut existing = BTreeMap::new();
-        for consumer in fixed_consumers(contract) {
-            if !existing.contains_key(&consumer.stream) {
-                existing
-                    .insert(consumer.stream.clone(), consumers(jetstream, &consumer.stream).await?);
-            }
-            // A peer with a client of its own may have made one under another name.
-            let is_read = existing[&consumer.stream].iter().any(|it| reads(it, &consumer.filter));
-            if !is_read && jetstream.declare(&consumer).await? {
-                let Consumer { stream, name, filter, .. } = consumer;
-                changes.push(format!("created the consumer {stream}/{name} for {filter}"));
+        for (stream, audience) in audiences(contract) {
+            let existing = consumers(jetstream, stream).await?;
+            for consumer in audience.unread(&existing) {
+                if jetstream.declare(consumer).await? {
+                    let Consumer { name, filter, .. } = consumer;
+                    changes.push(format!("created the consumer {stream}/{name} for {filter}"));
+                }
             }
         }
         Ok(Provisioned { changes, drift: self.verify(contract).await? })
@@ -85,38 +84,38 @@ impl Broker {
     /// Compares the broker's streams and consumers with the contract's. It changes nothing.
     pub async fn verify(&self, contract: &Contract) -> Result<Vec<Drift>, BrokerError> {
         let Some(jetstream) = &self.jetstream else { return Ok(Vec::new()) };
-        let mut drift = Vec::new();
-        for wanted in streams(contract) {
-            let name = &wanted.name;
-            let at_stream = |problem: String| Drift { resource: name.clone(), problem };
-            let Some(settings) = jetstream.settings(name).await? else {
-                drift.push(at_stream("the stream does not exist".to_owned()));
-                continue;
-            };
-            if name == JOURNAL_STREAM {
-                drift.extend(wanted.gaps(&settings).into_iter().map(at_stream));
-                drift.extend(hazards(&settings).into_iter().map(|it| at_stream(it.to_owned())));
-                continue;
-            }
-            drift.extend(wanted.differences(&settings).into_iter().map(at_stream));
-
-            let existing = consumers(jetstream, name).await?;
-            let mut unread = fixed_consumers(contract);
-            unread.retain(|it| {
-                *it.stream == **name && !existing.iter().any(|c| reads(c, &it.filter))
-            });
-            drift.extend(
-                unread.iter().map(|it| at_stream(format!("no consumer reads {}", it.filter))),
-            );
-            for consumer in existing.iter().filter(|it| is_a_peers(contract, name, it)) {
-                let resource =
-                    format!("{name}/{}", consumer["durable_name"].as_str().unwrap_or("?"));
-                let problems = wanted.consumer_differences(consumer).into_iter();
-                drift.extend(problems.map(|problem| Drift { resource: resource.clone(), problem }));
-            }
-        }
-        Ok(drift)
+        let (streams, audiences, nobody) = (streams(contract), audiences(contract), <_>::default());
+        let audience = |it: &Wanted| audiences.get(&*it.name).unwrap_or(&nobody);
+        let checks: Vec<_> = streams.iter().map(|it| drift(jetstream, it, audience(it))).collect();
+        stream::iter(checks).buffered(SETUP_LANES).try_concat().await
     }
+}
+
+async fn drift(
+    jetstream: &JetStream,
+    wanted: &Wanted,
+    audience: &Audience,
+) -> Result<Vec<Drift>, BrokerError> {
+    let name = &wanted.name;
+    let at_stream = |problem: String| Drift { resource: name.clone(), problem };
+    let Some(settings) = jetstream.settings(name).await? else {
+        return Ok(vec![at_stream("the stream does not exist".to_owned())]);
+    };
+    if name == JOURNAL_STREAM {
+        let hazards = hazards(&settings).into_iter().map(str::to_owned);
+        return Ok(wanted.gaps(&settings).into_iter().chain(hazards).map(at_stream).collect());
+    }
+    let existing = consumers(jetstream, name).await?;
+    let unread = audience.unread(&existing).into_iter();
+    let unread = unread.map(|it| format!("no consumer reads {}", it.filter));
+    let mut drift: Vec<_> =
+        wanted.differences(&settings).into_iter().chain(unread).map(at_stream).collect();
+    for consumer in existing.iter().filter(|it| audience.includes(it)) {
+        let resource = format!("{name}/{}", consumer["durable_name"].as_str().unwrap_or("?"));
+        let problems = wanted.consumer_differences(consumer).into_iter();
+        drift.extend(problems.map(|problem| Drift { resource: resource.clone(), problem }));
+    }
+    Ok(drift)
 }
 
 /// The contract's streams, and the journal's if anything is durable.
@@ -127,10 +126,12 @@ fn streams(contract: &Contract) -> Vec<Wanted> {
             Delivery::Core => None,
         })
     };
+    let expiring: BTreeSet<_> =
+        deliveries().filter_map(|(it, expire)| expire.and(Some(it))).collect();
     let declared = contract.streams.iter().map(|(name, stream)| Wanted {
         name: name.clone(),
         stream: stream.clone(),
-        has_expiry: deliveries().any(|(it, expire)| it == name && expire.is_some()),
+        has_expiry: expiring.contains(name),
     });
     let safest = deliveries().map(|(it, _)| &contract.streams[it]).max_by_key(|it| it.replicas);
     let journal = safest.map(|safest| Wanted {
@@ -145,40 +146,6 @@ fn streams(contract: &Contract) -> Vec<Wanted> {
         has_expiry: false,
     });
     declared.chain(journal).collect()
-}
-
-/// The consumers of the peers that the contract names.
-fn fixed_consumers(contract: &Contract) -> Vec<Consumer> {
-    let mut all = BTreeMap::new();
-    for it in contract.interactions.values() {
-        if let (Delivery::Stream { stream, .. }, Members::Peers(peers), Some(request)) =
-            (&it.delivery, &it.audience.members, &it.request)
-        {
-            let (stream, subject) =
-                (NamedStream::of(contract, stream), subject_of(contract, request));
-            let filters =
-                peers.iter().filter_map(|peer| wire::filter_for(subject, "peer", peer).ok());
-            all.extend(filters.map(|it| (it.clone(), Consumer::of_peer(&stream, it))));
-        }
-    }
-    all.into_values().collect()
-}
-
-fn reads(consumer: &Value, filter: &str) -> bool {
-    consumer["filter_subject"] == filter
-}
-
-/// Whether a consumer's filter lies within the requests of an interaction on its stream.
-fn is_a_peers(contract: &Contract, stream: &str, consumer: &Value) -> bool {
-    let Some(filter) = consumer["filter_subject"].as_str().and_then(wire::subjects_of) else {
-        return false;
-    };
-    contract.interactions.values().any(|it| match (&it.delivery, &it.request) {
-        (Delivery::Stream { stream: own, .. }, Some(request)) if own == stream => {
-            filter.is_covered_by(&[subject_of(contract, request).filter()])
-        }
-        _ => false,
-    })
 }
 
 /// The settings of each of a stream's durable consumers.

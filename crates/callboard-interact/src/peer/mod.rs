@@ -32,8 +32,7 @@ const FETCH_AHEAD: usize = 256;
 pub struct Responder {
     broker: Broker,
     contract: Contract,
-    /// With `None`, it stands in for every peer.
-    name: Option<String>,
+    name: String,
     max_jobs: usize,
 }
 
@@ -46,7 +45,7 @@ pub struct Serving {
 }
 
 impl Responder {
-    pub(crate) fn new(broker: Broker, contract: Contract, name: Option<String>) -> Self {
+    pub(crate) fn new(broker: Broker, contract: Contract, name: String) -> Self {
         Responder { broker, contract, name, max_jobs: MAX_JOBS }
     }
 
@@ -79,9 +78,15 @@ impl Responder {
         interaction: &str,
         handler: Handler,
     ) -> Result<Serving, SetupError> {
-        let broker = &self.broker;
-        let post =
-            Post::new(broker.clone(), &self.contract, interaction, self.name.as_deref(), handler)?;
+        let Responder { broker, contract, name, max_jobs } = self;
+        let post = Post::new(broker.clone(), contract, interaction, Some(name), handler)?;
+        Serving::start(post, *max_jobs).await
+    }
+}
+
+impl Serving {
+    async fn start(post: Post, max_jobs: usize) -> Result<Serving, SetupError> {
+        let broker = &post.broker;
         if let Some(stream) = &post.stream {
             broker.streams.open(stream).await?;
         }
@@ -89,17 +94,15 @@ impl Responder {
         for filter in &post.cancel_filters {
             cancellations.push(broker.listen(filter, None, 0).await?);
         }
-        let batch = self.max_jobs.min(FETCH_AHEAD);
+        let batch = max_jobs.min(FETCH_AHEAD);
         let requests = broker.listen(&post.filter, post.consumer().as_ref(), batch).await?;
         broker.settle().await?;
         let closing = CancellationToken::new();
-        let desk = Desk::new(post, self.max_jobs);
+        let desk = Desk::new(post, max_jobs);
         let serving = desk.run(requests, stream::select_all(cancellations), closing.clone());
         Ok(Serving { closing, desk: AbortOnDropHandle::new(tokio::spawn(serving)) })
     }
-}
 
-impl Serving {
     /// Takes no more requests, and waits until the jobs that it has are done and answered.
     pub async fn stop(self) {
         self.closing.cancel();

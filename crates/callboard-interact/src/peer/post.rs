@@ -55,6 +55,7 @@ fn deadline(message: &BusMessage) -> Option<Millis> {
 }
 
 impl Post {
+    /// With no `peer`, it stands in for them all.
     pub fn new(
         broker: Broker,
         contract: &Contract,

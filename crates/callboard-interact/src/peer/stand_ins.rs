@@ -6,9 +6,11 @@ use std::future::ready;
 use callboard_cluster::bus::BusMessage;
 use callboard_contract::model::{Delivery, Interaction, Members, Work};
 use callboard_contract::{Contract, Subject};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use super::{Handler, Job, JobError, Responder, Serving};
+use super::{Handler, Job, JobError, Post, Serving};
+use crate::limits::{MAX_JOBS, SETUP_LANES};
 use crate::plan::{Check, subject_of};
 use crate::{Broker, BrokerError, Operation, SetupError};
 
@@ -44,7 +46,7 @@ impl Broker {
         for &name in &played {
             answers.extend(Answer::of(contract, name)?.map(|it| (name.to_owned(), it)));
         }
-        let (mut posts, mut serving) = (BTreeSet::new(), Vec::new());
+        let (mut taken, mut posts) = (BTreeSet::new(), Vec::new());
         for name in played {
             let Some(duties) = contract.duties(name) else { continue };
             let is_stored = contract.interactions[name].delivery != Delivery::Core;
@@ -57,12 +59,19 @@ impl Broker {
                 .filter(|it| !it.is_empty())
                 .or_else(|| fixed_peers(senders).filter(|_| is_stored));
             for peer in known.map_or(vec![None], |all| all.into_iter().map(Some).collect()) {
-                if posts.insert((duties.requests.to_string(), is_stored, peer.clone())) {
-                    let responder = Responder::new(self.clone(), contract.clone(), peer);
-                    serving.push(responder.serve_with(name, handler.clone()).await?);
+                if taken.insert((duties.requests.to_string(), is_stored, peer.clone())) {
+                    posts.push(Post::new(
+                        self.clone(),
+                        contract,
+                        name,
+                        peer.as_deref(),
+                        handler.clone(),
+                    )?);
                 }
             }
         }
+        let starts: Vec<_> = posts.into_iter().map(|post| Serving::start(post, MAX_JOBS)).collect();
+        let serving = stream::iter(starts).buffered(SETUP_LANES).try_collect().await?;
         Ok(StandIns { broker: self.clone(), answers, _serving: serving })
     }
 }
