@@ -1,4 +1,5 @@
 // Two peers, whose jobs say by their id how to behave. It serves until SIGTERM.
+import { webcrypto } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
 
@@ -6,6 +7,9 @@ import { connect } from "@nats-io/transport-node";
 
 import type { Answer, Work } from "./exchanges/contract.js";
 import { JobError, serveAsk, serveKeep, type Job } from "./exchanges/peers.js";
+
+// Node.js 18 lacks the global.
+if (!("crypto" in globalThis)) Object.assign(globalThis, { crypto: webcrypto });
 
 async function work({ payload, attempt, parameters, signal }: Job<Work>): Promise<Answer> {
   console.log(`${parameters["peer"]} has ${payload.id}`);

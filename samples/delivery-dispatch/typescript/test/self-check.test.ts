@@ -5,14 +5,14 @@ import { test } from "node:test";
 import { promisify } from "node:util";
 
 import { WireCheck } from "../self-check/wire-check.js";
-import { Server } from "./server.js";
+import { ROOT, Server } from "./server.js";
 
 async function selfCheck({ urls, evidence }: Server): Promise<string> {
   const options = Object.entries({ ...urls, evidence }).flatMap(([name, value]) => [
     `--${name}`,
     value,
   ]);
-  const main = join(import.meta.dirname, "../self-check/main.js");
+  const main = join(ROOT, "samples/delivery-dispatch/typescript/build/self-check/main.js");
   return (await promisify(execFile)(process.execPath, [main, ...options])).stdout;
 }
 

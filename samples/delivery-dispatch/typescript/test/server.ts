@@ -8,8 +8,9 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type { TestContext } from "node:test";
+import { fileURLToPath } from "node:url";
 
-export const ROOT = resolve(import.meta.dirname, "../../../../..");
+export const ROOT = fileURLToPath(new URL("../../../../..", import.meta.url));
 const BINARY = resolve(
   ROOT,
   process.env["CARGO_TARGET_DIR"] ?? "target",

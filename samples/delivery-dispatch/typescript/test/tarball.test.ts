@@ -22,6 +22,15 @@ async function run(cwd: string, program: string, ...words: string[]): Promise<st
   return (await promisify(execFile)(program, words, { cwd, env })).stdout;
 }
 
+/** Node.js 22 has one, 20 has it behind a flag, and 18 has none. */
+function flagsForGlobalWebSocket(): string[] {
+  if ("WebSocket" in globalThis) return [];
+  const flag = "--experimental-websocket";
+  if (process.allowedNodeEnvironmentFlags.has(flag)) return [flag];
+  fs.writeFileSync(join(project, "global.cjs"), 'globalThis.WebSocket = require("ws");');
+  return ["--require", "./global.cjs"];
+}
+
 before(async () => {
   const packed = await run(
     ROOT,
@@ -69,7 +78,7 @@ test("the manual's examples type-check against the tarball, and its courier deli
     ...files,
   );
 
-  const flags = "WebSocket" in globalThis ? [] : ["--experimental-websocket"];
+  const flags = flagsForGlobalWebSocket();
   const order = async (): Promise<void> => {
     await server.wrote(/courier bound courier=courier-a/);
     const route = { pickupAddress: "depot", dropoffAddress: "door" };
