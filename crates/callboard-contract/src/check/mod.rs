@@ -20,7 +20,7 @@ mod subjects;
 mod types;
 mod wiring;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -80,12 +80,16 @@ impl<'t> Reader<'t> {
             self.check_server_features(api);
         }
         self.check_subject_entries();
-        self.check_overlaps();
+        let mut served = BTreeSet::new();
         for node in self.declared("interactions") {
             let interaction = self.read_interaction(node);
             self.check_interaction(node, &interaction);
+            let request =
+                interaction.request.as_ref().filter(|_| self.are_sound(node, &["request"]));
+            served.extend(request.map(|it| self.contract.operations[it].channel.clone()));
             self.contract.interactions.insert(node.name().to_owned(), interaction);
         }
+        self.check_overlaps(&served);
         self.declared("pipelines").for_each(|node| self.read_pipeline(node));
     }
 

@@ -1,12 +1,15 @@
 //! No two channels may share a subject.
 
+use std::collections::BTreeSet;
+
 use super::{Reader, nearest};
 use crate::findings::Code;
 use crate::source::Node;
 use crate::subject::{Subject, overlaps};
 
 impl Reader<'_> {
-    pub(super) fn check_overlaps(&mut self) {
+    /// A peer hears more than the channel that it serves, since NATS filters know no domains.
+    pub(super) fn check_overlaps(&mut self, served: &BTreeSet<String>) {
         let channels = self.contract.channels.iter().zip(&self.channel_apis);
         let channels: Vec<_> = channels
             .filter_map(|((name, channel), api)| {
@@ -24,14 +27,26 @@ impl Reader<'_> {
                 subject.filter() != other.filter()
             }
         };
-        let subjects: Vec<&Subject> = channels.iter().map(|channel| channel.1).collect();
-        for ((name, _, node, _), overlap) in channels.iter().zip(overlaps(&subjects, must_differ)) {
-            let Some((earlier, shared)) = overlap else { continue };
+        let heard = channels.iter().map(|(name, subject, ..)| match served.contains(*name) {
+            true => subject.filter_but_for("peer"),
+            false => Subject::clone(subject),
+        });
+        let heard: Vec<_> = heard.collect();
+        let found = overlaps(&heard.iter().collect::<Vec<_>>(), must_differ);
+        for ((name, subject, node, _), overlap) in channels.iter().zip(found) {
+            let Some((earlier, heard)) = overlap else { continue };
             let (other, address, ..) = channels[earlier];
-            let message = format!("`{name}` and `{other}` share the subject `{shared}`");
-            let help = format!(
-                "`{other}` is `{address}`: tell them apart by a fixed token, or by disjoint domains"
-            );
+            let (message, or) = match subject.overlap(address) {
+                Some(shared) => (
+                    format!("`{name}` and `{other}` share the subject `{shared}`"),
+                    ", or by disjoint domains",
+                ),
+                None => (
+                    format!("to a peer, `{heard}` is on both `{name}` and `{other}`"),
+                    ", since a peer subscribes to every value of a parameter",
+                ),
+            };
+            let help = format!("`{other}` is `{address}`: tell them apart by a fixed token{or}");
             self.found.add(
                 self.nats_severity(),
                 Code::SubjectOverlap,

@@ -135,8 +135,13 @@ impl Subject {
 
     /// The subscription that gets all its subjects: each parameter becomes `*`.
     pub fn filter(&self) -> Subject {
+        self.filter_but_for("")
+    }
+
+    /// The same for subscribers that each have their own value of one parameter.
+    pub(crate) fn filter_but_for(&self, kept: &str) -> Subject {
         let widen = |token: &Token| match token {
-            Token::Parameter(..) => Token::Any,
+            Token::Parameter(name, _) if name != kept => Token::Any,
             other => other.clone(),
         };
         Subject { tokens: self.tokens.iter().map(widen).collect() }

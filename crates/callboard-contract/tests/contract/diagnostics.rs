@@ -53,6 +53,28 @@ components:
 }
 
 #[test]
+fn domains_do_not_tell_a_channel_of_requests_from_another() {
+    let contract = |interactions: &str| {
+        document(&format!(
+            "channels:
+  some: {{ address: 'jobs.{{kind}}.{{peer}}', parameters: {{ kind: {{ enum: [x] }}, peer: {{}} }} }}
+  other: {{ address: 'jobs.z.{{peer}}', parameters: {{ peer: {{}} }} }}
+operations:
+  send: {{ action: send, channel: {{ $ref: '#/channels/some' }} }}
+x-interactions:
+  profile: 1
+  domains: {{ Kind: {{ enum: [x] }} }}
+  interactions: {{ {interactions} }}"
+        ))
+    };
+    assert_eq!(codes(contract("")), "");
+    let served =
+        contract("tell: { request: send, inputs: { kind: Kind }, audience: { peers: [ana] } }");
+    assert_eq!(codes(served.clone()), "subject-overlap");
+    assert!(findings(served.as_str())[0].message.starts_with("to a peer, `jobs.z."));
+}
+
+#[test]
 fn independent_mistakes_are_all_reported_in_one_run() {
     let edits = "review.request.{peer} => review..{peer} && minLength: 1 => minLength: x \
         && quorum: 2 => quorum: 0 && onTimeout => onTimeuot && default: 30s => default: -5s";

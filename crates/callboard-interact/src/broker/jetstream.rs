@@ -174,7 +174,12 @@ impl Streams for JetStream {
             config["opt_start_seq"] = (info["state"]["last_seq"].as_u64().unwrap_or(0) + 1).into();
         }
         let call = format!("CONSUMER.DURABLE.CREATE.{}.{}", it.stream, it.name);
-        self.call(&call, json!({ "stream_name": it.stream, "config": config })).await.map(|_| true)
+        match self.call(&call, json!({ "stream_name": it.stream, "config": config })).await {
+            Err(BrokerError::Refused(why)) => {
+                Err(BrokerError::Refused(format!("{why}, for `{}` on `{}`", it.filter, it.stream)))
+            }
+            made => made.map(|_| true),
+        }
     }
 
     async fn store(&self, _stream: &str, message: BusMessage) -> Result<(), BrokerError> {
