@@ -5,7 +5,9 @@ use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use callboard::cluster::bus::{Bus, BusMessage, NatsBus};
+use callboard::cluster::Cluster;
+use callboard::cluster::bus::{Bus, BusMessage, MemoryBus, NatsBus};
+use callboard::cluster::store::RedisStore;
 use callboard_servers::{Program, Server, poll};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -165,8 +167,19 @@ fn cluster(words: &str, store: &Server) -> String {
     succeed(&mut callboard(&format!("cluster {words} --cluster timings --{scheme} {url}")))
 }
 
-async fn time_listing(words: &str, store: &Server, ids: usize) -> Duration {
-    time_each(ids, async { assert_eq!(cluster(words, store).lines().count(), ids + 1) }).await
+async fn time_listing(words: &str, store: &Server, rows: usize) -> Duration {
+    time_each(rows, async { assert_eq!(cluster(words, store).lines().count(), rows + 1) }).await
+}
+
+pub async fn nodes(count: usize) -> Duration {
+    let server = Server::start(Program::Redis).unwrap();
+    let store = RedisStore::connect(&server.url()).await.unwrap();
+    store.vouch_new("timings").await.unwrap();
+    let cluster = Cluster::new("timings", MemoryBus::default(), store);
+    for number in 0..count {
+        cluster.node(&format!("node{number}")).start().await.unwrap();
+    }
+    time_listing("nodes", &server, count).await
 }
 
 pub async fn actors(store: Store, ids: usize) -> Duration {

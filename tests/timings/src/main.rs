@@ -63,6 +63,7 @@ const CASES: &[Case] = {
         ("command: verify --watch", "messages", [1_000, 100_000], |n| unspawned(move || commands::watch(n))),
         ("command: mock, until ready", "interactions", [20, 2_000], |n| unspawned(move || commands::mock(n))),
         ("command: run", "branches", [100, 10_000], |n| unspawned(move || commands::run(n))),
+        ("command: cluster nodes", "nodes", [5, 50], |n| unspawned(move || commands::nodes(n))),
         ("command: cluster actors, Redis", "ids", [1_000, 20_000], |n| unspawned(move || commands::actors(Redis, n))),
         ("command: cluster actors, JetStream", "ids", [1_000, 20_000], |n| unspawned(move || commands::actors(JetStream, n))),
         ("command: cluster release, Redis", "ids", [1_000, 20_000], |n| unspawned(move || commands::release(Redis, n))),
