@@ -82,10 +82,12 @@ impl<M: Send + 'static> Drop for Telling<M> {
 /// goes to custody.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Asking<Q: Request, M: Send + 'static> {
-    /// The request borrows it on its way in, which saves a second reference.
+    /// It goes to the port with the request and comes back, which saves a second reference.
     to: Option<Addr<M>>,
     request: Option<Q>,
     limit: Duration,
+    /// When it was enqueued, if it was.
+    since: Option<Duration>,
     /// Only while the mailbox is full. It is boxed, so that the future is small enough to move fast.
     sending: Option<Box<Telling<M>>>,
     reply: Option<oneshot::AsyncReceiver<Result<Q::Reply, Fault>>>,
@@ -101,27 +103,25 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, ()
 
     #[inline]
     fn into_future(self) -> Asking<Q, M> {
-        Asking {
-            to: Some(self.to),
-            request: Some(self.request),
-            limit: self.timeout,
-            sending: None,
-            reply: None,
-            timeout: None,
-            wait: None,
-            answered: false,
-        }
+        Asking::new(self.to, Some(self.request), self.timeout)
     }
 }
 
 impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Ask<Q, (), M> {
     /// Waits only until the request is in the mailbox, and gives the future of its reply.
     ///
-    /// One task can so keep many requests in flight, in order. The timeout starts when the task first
-    /// has to wait, for room or for that future.
+    /// One task can so keep many requests in flight, in order. The timeout runs from now. The wait
+    /// for the reply is not recorded, since anyone may do it or nobody, so a cycle through it ends by
+    /// that timeout and not with [`Fault::Deadlock`].
     #[inline]
     pub async fn enqueue(self) -> Result<Asking<Q, M>, Fault> {
-        let mut asking = self.into_future();
+        let (sender, receiver) = oneshot::async_channel();
+        let mut asking = Asking::new(self.to.clone(), None, self.timeout);
+        (asking.reply, asking.since) = (Some(receiver), Some(self.to.process().uptime()));
+        let call = M::wrap(Call { body: self.request, reply_to: ReplyTo::channel(sender) });
+        if let Err(Bounced { to, message, .. }) = self.to.admit(call, Admission::IfRoom) {
+            asking.sending = Some(Box::new(Tell { to, message }.into_future()));
+        }
         poll_fn(|cx| match asking.poll_entered(cx) {
             Poll::Pending => asking.poll_timeout(cx).map(Err),
             entered => entered,
@@ -173,12 +173,31 @@ fn asked<M>(to: &Option<Addr<M>>) -> &dyn Process {
 }
 
 impl<Q: Request, M: Send + 'static> Asking<Q, M> {
+    #[inline]
+    fn new(to: Addr<M>, request: Option<Q>, limit: Duration) -> Self {
+        Asking {
+            to: Some(to),
+            request,
+            limit,
+            since: None,
+            sending: None,
+            reply: None,
+            timeout: None,
+            wait: None,
+            answered: false,
+        }
+    }
+
     fn poll_timeout(&mut self, cx: &mut Context<'_>) -> Poll<Fault> {
         // A task that is only yielding has made no request yet.
         if self.request.is_some() {
             return Poll::Pending;
         }
-        let timeout = self.timeout.get_or_insert_with(|| asked(&self.to).timeout(self.limit));
+        let timeout = self.timeout.get_or_insert_with(|| {
+            let asked = asked(&self.to);
+            let used = self.since.map(|since| asked.uptime().saturating_sub(since));
+            asked.timeout(self.limit.saturating_sub(used.unwrap_or_default()))
+        });
         ready!(timeout.as_mut().poll(cx));
         // Now, because the caller may keep this future.
         self.give_up();

@@ -54,7 +54,10 @@ pub trait Process: Send + Sync + 'static {
     /// Clears async code to make a request, and records the wait if an actor is held by it.
     fn poll_request(&self, cx: &mut Context<'_>) -> Poll<Result<Option<Arc<dyn Wait>>, Fault>>;
 
-    /// Starts a timeout on the runtime's clock.
+    /// The time on the runtime's clock.
+    fn uptime(&self) -> Duration;
+
+    /// Starts a timeout on that clock.
     fn timeout(&self, after: Duration) -> Timeout;
 
     /// Hands to custody a reply that arrived and that its caller never read.
@@ -120,6 +123,10 @@ impl<M: Send + 'static> Process for Narrowed<M> {
 
     fn poll_request(&self, cx: &mut Context<'_>) -> Poll<Result<Option<Arc<dyn Wait>>, Fault>> {
         self.0.process().poll_request(cx)
+    }
+
+    fn uptime(&self) -> Duration {
+        self.0.process().uptime()
     }
 
     fn timeout(&self, after: Duration) -> Timeout {

@@ -60,6 +60,10 @@ impl Process for StandIn {
         Poll::Ready(Err(Fault::Stopped))
     }
 
+    fn uptime(&self) -> Duration {
+        Duration::ZERO
+    }
+
     fn timeout(&self, _: Duration) -> Timeout {
         Box::pin(std::future::pending())
     }

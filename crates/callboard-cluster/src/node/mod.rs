@@ -104,8 +104,9 @@ pub(crate) struct Inner {
 
 struct Switchboard {
     router: Router<Done>,
-    /// When the task that keeps deadlines will next look, and the one that transmits.
+    /// When the task that keeps deadlines will next look.
     next_tick: Instant,
+    /// When the task that transmits will, unless it is woken.
     next_transmit: Instant,
 }
 

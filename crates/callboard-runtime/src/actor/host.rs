@@ -54,7 +54,7 @@ impl<'a, B: Behavior> Turn<'a, B> {
         {
             self.last_pause = Some(std::ptr::from_ref(port).addr());
             self.ties.ledger().paused_on.insert(id, (full, ticket));
-            scheduler::bring_forward(&self.cell.system.scheduler, id);
+            scheduler::give_way_to(id);
         }
     }
 

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use callboard_behavior::port::{Admission, Admitted, Port, Process, Ticket, Timeout, Wait};
-use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes, Parcel, Reason};
+use callboard_behavior::{ActorId, Addr, Behavior, Bounced, Fault, Includes, Now, Parcel, Reason};
 
 use super::{AnyCell, Cell, Inbox};
 use crate::actor::Actor;
@@ -142,6 +142,10 @@ impl<B: Behavior> Process for Cell<B> {
             }
             Err(_) => Ok(None),
         })
+    }
+
+    fn uptime(&self) -> Duration {
+        self.system.clock.for_turn().uptime()
     }
 
     fn timeout(&self, after: Duration) -> Timeout {

@@ -16,7 +16,7 @@ use callboard_behavior::ActorId;
 use crossbeam_utils::CachePadded;
 
 pub(crate) use meter::{BUSY_SLICE, Meter, SLICE, Weight};
-pub(crate) use worker::{bring_forward, is_on_worker, leave_soon, run_next, work};
+pub(crate) use worker::{give_way_to, is_on_worker, leave_soon, run_next, work};
 
 use crate::lock::Lock;
 use crate::primitives::AtomicBool;

@@ -15,13 +15,13 @@ use crate::watchdog::{self, NO_ACTOR};
 per_thread! {
     /// The key of the scheduler whose worker is running on this thread, or zero.
     static SCHEDULER: Cell<usize> = const { Cell::new(0) };
-    /// That worker's index.
-    static INDEX: Cell<usize> = const { Cell::new(0) };
     /// The actor that the running one woke last.
     static NEXT: Cell<Option<Job>> = const { Cell::new(None) };
     /// Those that it woke before that, and whether there are any.
     static EARLIER: RefCell<Vec<Job>> = const { RefCell::new(Vec::new()) };
     static HAS_EARLIER: Cell<bool> = const { Cell::new(false) };
+    /// See [`give_way_to`].
+    static AWAITED: Cell<Option<ActorId>> = const { Cell::new(None) };
     /// The actors that have ended in this slice, with their keys in the registry.
     static DEPARTED: RefCell<Vec<(u32, Job)>> = const { RefCell::new(Vec::new()) };
 }
@@ -45,19 +45,11 @@ fn set_aside(job: Job) {
     HAS_EARLIER.set(true);
 }
 
-/// Runs `receiver` next, for a sender that it has paused, if it has just given way on this worker.
+/// Offers what is left of the running actor's share to the `receiver` that has paused it.
 ///
 /// Otherwise every other sender in the queue would get a turn first, overdraw the mailbox and pause.
-pub(crate) fn bring_forward(scheduler: &Scheduler, receiver: ActorId) {
-    const SEARCHED: usize = 8;
-    if !is_on_worker(scheduler) {
-        return;
-    }
-    let mut queue = scheduler.queues[INDEX.get()].lock();
-    let at = (0..queue.len()).rev().take(SEARCHED).find(|at| queue[*at].is(receiver));
-    let job = at.and_then(|at| queue.remove(at));
-    drop(queue);
-    job.into_iter().for_each(run_next);
+pub(crate) fn give_way_to(receiver: ActorId) {
+    AWAITED.set(Some(receiver));
 }
 
 /// Has the worker on this thread take an actor off the registry, and free it, at the end of its slice.
@@ -90,7 +82,7 @@ impl Worker<'_> {
     /// Runs actors for one slice, or sleeps when there are none. Gives `false` once closed.
     fn poll_slice(&mut self, meter: &mut Meter, cx: &mut Context<'_>) -> Poll<bool> {
         self.get_up();
-        let outer = (SCHEDULER.replace(self.scheduler.key()), INDEX.replace(self.index));
+        let outer = SCHEDULER.replace(self.scheduler.key());
         let watched = watchdog::watch(self.system.number, NO_ACTOR);
         meter.begin_slice(self.system.busy_slice);
         let is_timed = self.system.telemetry.times_turns();
@@ -103,8 +95,7 @@ impl Worker<'_> {
             self.run_share(job, meter);
         }
         drop(watched);
-        SCHEDULER.set(outer.0);
-        INDEX.set(outer.1);
+        SCHEDULER.set(outer);
         if is_timed {
             meter
                 .take_laps()
@@ -168,10 +159,25 @@ impl Worker<'_> {
             }
             match (NEXT.take(), meter.take_share_over()) {
                 (Some(next), false) if unfinished.is_none() => job = next,
+                (None, false)
+                    if unfinished.is_none()
+                        && let Some(awaited) = self.take_awaited() =>
+                {
+                    job = awaited
+                }
                 (None, _) if unfinished.is_none() => return,
                 (next, _) => return self.enqueue(unfinished.into_iter().chain(next)),
             }
         }
+    }
+
+    /// Only the end of the queue is searched, where a receiver is that has just given way.
+    fn take_awaited(&self) -> Option<Job> {
+        const SEARCHED: usize = 8;
+        let receiver = AWAITED.take()?;
+        let mut queue = self.scheduler.queues[self.index].lock();
+        let at = (0..queue.len()).rev().take(SEARCHED).find(|at| queue[*at].is(receiver))?;
+        queue.remove(at)
     }
 
     fn enqueue(&self, jobs: impl IntoIterator<Item = Job>) {

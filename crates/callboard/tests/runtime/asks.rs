@@ -108,11 +108,37 @@ async fn an_enqueued_ask_fails_as_an_awaited_one_does() {
     let (unanswered, started) = (enqueue().await.unwrap(), Instant::now());
     assert_eq!(enqueue().await.err(), Some(Fault::DeadlineExceeded));
     assert_eq!(unanswered.await, Err(Fault::DeadlineExceeded));
-    assert_eq!(started.elapsed(), 2 * SECOND);
+    assert_eq!(started.elapsed(), SECOND);
 
     let stopped = stage.spawn("stopped");
     stopped.stop().await;
     assert_eq!(stopped.ask(Query::echo(1)).enqueue().await.err(), Some(Fault::Stopped));
+}
+
+#[tokio::test(start_paused = true)]
+async fn enqueueing_never_runs_the_handler() {
+    let stage = Stage::new();
+    let a = stage.spawn("a");
+    for _ in 0..500 {
+        a.ask(Query::echo(1)).await.unwrap();
+    }
+    let (query, mut call) = Query::kept();
+    let _reply = a.ask(query).enqueue().await.unwrap();
+    assert!(call.try_recv().is_err());
+    soon(call).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_actor_whose_task_handed_on_an_enqueued_ask_can_be_asked_back() {
+    let stage = Stage::new();
+    let (a, b, (query, _unanswered)) = (stage.spawn("a"), stage.spawn("b"), Query::kept());
+    let (ask, (hand_on, _handed)) = (b.ask(query), tokio::sync::oneshot::channel());
+    let enqueue = async { hand_on.send(ask.enqueue().await).map_or(0, |()| 1) };
+    a.act(Job::new(enqueue).named("enqueue"));
+    stage.expect(&["a: enqueue gave 1"]).await;
+
+    b.act(a.ask(Query::echo(7)));
+    stage.expect(&["b: answer Ok(7)"]).await;
 }
 
 #[tokio::test(start_paused = true)]

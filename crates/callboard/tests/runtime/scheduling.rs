@@ -78,6 +78,40 @@ async fn the_receiver_of_a_crowd_runs_before_they_have_all_overdrawn_its_mailbox
     assert!((1024..2048).contains(&peak), "{peak}");
 }
 
+#[tokio::test]
+async fn a_receiver_keeps_its_place_while_slow_senders_pause_one_after_another() {
+    /// Each of its turns uses up a slice, and wakes two senders.
+    fn slow(me: Addr<Do>, mut senders: Vec<Tell<Do>>) -> Do {
+        Do::turn(move || {
+            let woken = senders.split_off(senders.len() - 2);
+            let again = (!senders.is_empty()).then(|| me.tell(slow(me.clone(), senders)));
+            Ok(outlast_a_slice().with_sends(woken).with_sends(again))
+        })
+    }
+    fn outlast_a_slice<F>() -> Actions<F> {
+        std::thread::sleep(Duration::from_micros(250));
+        Actions::cont()
+    }
+
+    let stage = Stage::new();
+    let known_as_slow = |name| {
+        let start = stage.mark("started").and(Do::turn(|| Ok(outlast_a_slice())));
+        stage.system.spawn(stage.puppet(name).starting_with(start))
+    };
+    let (receiver, producer) = (stage.bounded("receiver", 1), known_as_slow("producer"));
+    let senders = (0..100).map(|number| {
+        let note = note(&receiver, number);
+        let send = Do::turn(|| Ok(outlast_a_slice().with_send(note)));
+        known_as_slow("sender").addr().tell(stage.mark("sent").and(send))
+    });
+    let senders = senders.collect();
+    stage.log.lines(101).await;
+    producer.play(slow(producer.addr(), senders));
+    let seen = stage.log.lines(200).await;
+    let longest_wait = seen.split(|line| line != "sent").map(<[_]>::len).max().unwrap();
+    assert!(longest_wait < 10, "{longest_wait} senders ran between two turns of the receiver");
+}
+
 #[derive(Default)]
 struct Backlog {
     now: AtomicUsize,
