@@ -1,80 +1,13 @@
-//! Sends and requests from async code, which awaits the same values that a handler returns.
-
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use super::Telling;
 use crate::host::Responder;
-use crate::port::{Admission, Process, Ticket, Timeout, Wait};
+use crate::port::{Admission, Process, Timeout, Wait};
 use crate::{Addr, Ask, Bounced, Call, Fault, Includes, Parcel, ReplyTo, Request, Tell};
-
-/// A send that waits for room, in order of arrival. It ends when the message is in the mailbox.
-///
-/// If it is dropped before then, the message is dropped with it and never delivered.
-#[must_use = "futures do nothing unless awaited"]
-pub struct Telling<M: Send + 'static> {
-    unsent: Option<Tell<M>>,
-    ticket: Option<Ticket>,
-}
-
-impl<M: Send + 'static> IntoFuture for Tell<M> {
-    type Output = Result<(), Bounced<M>>;
-    type IntoFuture = Telling<M>;
-
-    #[inline]
-    fn into_future(self) -> Telling<M> {
-        Telling { unsent: Some(self), ticket: None }
-    }
-}
-
-impl<M: Send + 'static> Telling<M> {
-    /// Stops waiting, and gives the message back unless the send has ended.
-    pub fn withdraw(mut self) -> Option<M> {
-        self.leave_line();
-        self.unsent.take().map(|unsent| unsent.message)
-    }
-
-    #[inline]
-    fn leave_line(&mut self) {
-        if let (Some(unsent), Some(ticket)) = (&self.unsent, self.ticket.take()) {
-            unsent.to.process().leave_line(ticket);
-        }
-    }
-}
-
-impl<M: Send + 'static> Unpin for Telling<M> {}
-
-impl<M: Send + 'static> Future for Telling<M> {
-    type Output = Result<(), Bounced<M>>;
-
-    #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = &mut *self;
-        let mut unsent = this.unsent.take().expect("a send is not polled after it ends");
-        if this.ticket.is_none() {
-            match unsent.to.admit(unsent.message, Admission::IfRoom) {
-                Err(Bounced { to, fault: Fault::CapacityExceeded, message }) => {
-                    unsent = Tell { to, message };
-                }
-                settled => return Poll::Ready(settled.map(drop)),
-            }
-        }
-        if unsent.to.process().poll_room(&mut this.ticket, cx).is_pending() {
-            this.unsent = Some(unsent);
-            return Poll::Pending;
-        }
-        Poll::Ready(unsent.to.admit(unsent.message, Admission::Reserved).map(drop))
-    }
-}
-
-impl<M: Send + 'static> Drop for Telling<M> {
-    #[inline]
-    fn drop(&mut self) {
-        self.leave_line();
-    }
-}
 
 /// A request that waits for room and then for its reply, within one timeout.
 ///
@@ -110,7 +43,7 @@ impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> IntoFuture for Ask<Q, ()
 impl<Q: Request, M: Includes<Call<Q>> + Send + 'static> Ask<Q, (), M> {
     /// Waits only until the request is in the mailbox, and gives the future of its reply.
     ///
-    /// One task can so keep many requests in flight, in order. The timeout runs from now. The wait
+    /// With it one task can keep many requests in flight, in order. The timeout runs from now. The wait
     /// for the reply is not recorded, since anyone may do it or nobody, so a cycle through it ends by
     /// that timeout and not with [`Fault::Deadlock`].
     #[inline]
