@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use callboard_cluster::bus::{Bus, BusMessage, FilterIndex};
-use callboard_contract::Subject;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use parking_lot::Mutex;
@@ -41,7 +40,6 @@ struct Kept {
 }
 
 struct Reader {
-    filter: Subject,
     max_deliver: Option<usize>,
     /// How often each has been delivered.
     unacknowledged: BTreeMap<u64, usize>,
@@ -58,10 +56,13 @@ impl Shelf {
             self.for_readers_of(&message.subject, |it| _ = it.unacknowledged.remove(&sequence));
         }
         self.last += 1;
-        let (sequence, subject) = (self.last, message.subject.clone());
-        let mut kept = Kept { message: BusMessage { reply: None, ..message }, at: now, readers: 0 };
-        self.for_readers_of(&subject, |reader| reader.offer(sequence, &mut kept));
-        self.messages.insert(sequence, kept);
+        let (sequence, mut readers) = (self.last, 0);
+        self.for_readers_of(&message.subject, |reader| {
+            reader.offer(sequence);
+            readers += 1;
+        });
+        let message = BusMessage { reply: None, ..message };
+        self.messages.insert(sequence, Kept { message, at: now, readers });
     }
 
     fn for_readers_of(&mut self, subject: &str, mut visit: impl FnMut(&mut Reader)) {
@@ -103,12 +104,9 @@ impl Shelf {
 }
 
 impl Reader {
-    fn offer(&mut self, sequence: u64, kept: &mut Kept) {
-        if self.filter.parse(&kept.message.subject).is_some() {
-            self.unacknowledged.insert(sequence, 0);
-            kept.readers += 1;
-            self.arrivals.notify_waiters();
-        }
+    fn offer(&mut self, sequence: u64) {
+        self.unacknowledged.insert(sequence, 0);
+        self.arrivals.notify_waiters();
     }
 }
 
@@ -162,11 +160,13 @@ impl Streams for EmbeddedStreams {
             if is_new {
                 let (unacknowledged, arrivals) = Default::default();
                 let max_deliver = consumer.max_deliver;
-                let mut reader = Reader { filter, max_deliver, unacknowledged, arrivals };
-                shelf
-                    .messages
-                    .iter_mut()
-                    .for_each(|(sequence, kept)| reader.offer(*sequence, kept));
+                let mut reader = Reader { max_deliver, unacknowledged, arrivals };
+                for (sequence, kept) in &mut shelf.messages {
+                    if filter.parse(&kept.message.subject).is_some() {
+                        reader.offer(*sequence);
+                        kept.readers += 1;
+                    }
+                }
                 shelf.readers.insert(consumer.name.clone(), reader);
                 shelf.readers_by_filter.insert(&consumer.filter, consumer.name.clone());
             }

@@ -14,7 +14,7 @@ use crate::wire;
 #[derive(Default)]
 pub(super) struct Audience {
     /// The consumers of the peers that the contract names, by filter.
-    fixed: BTreeMap<String, Consumer>,
+    pub fixed: BTreeMap<String, Consumer>,
     requests: FilterIndex<Subject>,
 }
 

@@ -69,7 +69,8 @@ impl Broker {
                 }
             }
         }
-        for (stream, audience) in audiences(contract) {
+        for (stream, audience) in audiences(contract).iter().filter(|(_, it)| !it.fixed.is_empty())
+        {
             let existing = consumers(jetstream, stream).await?;
             for consumer in audience.unread(&existing) {
                 if jetstream.declare(consumer).await? {
